@@ -1,0 +1,4 @@
+//! Reads Apache Kafka's segment files.
+
+#[cfg(feature = "state")]
+pub mod state;

@@ -1,0 +1,1 @@
+//! The internal topics, replayed into typed state.
