@@ -21,7 +21,9 @@ project=${KAFKA_PROJECT:-$here}
 target=$project/target
 # Java 17 takes the encoding of arguments, file names and standard output from the locale.
 export LC_ALL=C.UTF-8
-read -ra java_flags <<<"${KAFKA_JAVA_FLAGS--XX:TieredStopAtLevel=1}"
+# The quick compiler alone starts fastest. Whatever is timed needs KAFKA_JAVA_FLAGS= (empty).
+case ${2-} in JavaPeer | Bench*) quick_start= ;; *) quick_start=-XX:TieredStopAtLevel=1 ;; esac
+read -ra java_flags <<<"${KAFKA_JAVA_FLAGS-$quick_start}"
 java=(java -XX:+UseSerialGC -XX:-UsePerfData "${java_flags[@]}")
 quiet=-Dorg.slf4j.simpleLogger.defaultLogLevel=off
 
