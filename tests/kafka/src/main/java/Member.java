@@ -4,14 +4,17 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.consumer.SubscriptionPattern;
 import org.apache.kafka.common.TopicPartition;
 
 /**
  * {@code Member BOOTSTRAP GROUP TOPICS COMMITS [CONSUMER_SETTING=VALUE...]}: joins a group, commits,
- * prints {@code ready} and stays until standard input ends. TOPICS is {@code a,b}; if it is empty, the
- * commits are standalone. COMMITS is {@code topic:partition:offset,...} and may be empty.
+ * prints {@code ready} and stays until standard input ends. TOPICS is {@code a,b} or
+ * {@code regex:PATTERN}; if it is empty, the commits are standalone. COMMITS is
+ * {@code topic:partition:offset[:metadata],...} and may be empty.
  */
 public final class Member implements AutoCloseable {
     private final KafkaConsumer<byte[], byte[]> consumer;
@@ -30,7 +33,7 @@ public final class Member implements AutoCloseable {
         all[settings.length] = "group.id=" + group;
         consumer = Clients.consumer(bootstrap, all);
         if (!topics.isEmpty()) {
-            consumer.subscribe(List.of(topics.split(",")));
+            subscribe(topics);
             Clients.await("an assignment in " + group, () -> {
                 consumer.poll(Duration.ofMillis(100));
                 return !consumer.assignment().isEmpty();
@@ -42,6 +45,14 @@ public final class Member implements AutoCloseable {
         if (!topics.isEmpty()) {
             poller.setDaemon(true);
             poller.start();
+        }
+    }
+
+    private void subscribe(String topics) {
+        if (topics.startsWith("regex:")) {
+            consumer.subscribe(new SubscriptionPattern(topics.substring("regex:".length())));
+        } else {
+            consumer.subscribe(List.of(topics.split(",")));
         }
     }
 
@@ -63,8 +74,12 @@ public final class Member implements AutoCloseable {
 
     @Override
     public void close() throws InterruptedException {
+        close(Duration.ofSeconds(30));
+    }
+
+    void close(Duration timeout) throws InterruptedException {
         closed = true;
         poller.join();
-        consumer.close();
+        consumer.close(CloseOptions.timeout(timeout));
     }
 }

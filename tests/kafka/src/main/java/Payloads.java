@@ -1,5 +1,5 @@
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
 import java.util.Random;
 
 /** Seeded, made-up record contents that compress about as well as real JSON events. */
@@ -19,21 +19,23 @@ final class Payloads {
         return utf8("user-" + (100_000 + random.nextInt(900_000)));
     }
 
-    /** JSON events, cut to exactly {@code size} bytes. */
+    static byte[] event(Random random, long time) {
+        return utf8("{\"event\":\"" + pick(random, EVENTS) + "\",\"time\":" + time
+                + ",\"session\":\"" + Long.toHexString(random.nextLong())
+                + "\",\"country\":\"" + pick(random, COUNTRIES) + "\",\"device\":\"" + pick(random, DEVICES)
+                + "\",\"path\":\"/" + pick(random, PAGES) + "/" + random.nextInt(5000)
+                + "\",\"duration_ms\":" + random.nextInt(3000) + ",\"logged_in\":" + random.nextBoolean()
+                + ",\"currency\":\"EUR\",\"schema_version\":3}");
+    }
+
+    /** Events one after another, cut to exactly {@code size} bytes. */
     static byte[] events(Random random, long time, int size) {
-        StringBuilder text = new StringBuilder(size + 256);
-        while (text.length() < size) {
-            text.append("{\"event\":\"").append(pick(random, EVENTS))
-                    .append("\",\"time\":").append(time)
-                    .append(",\"session\":\"").append(Long.toHexString(random.nextLong()))
-                    .append("\",\"country\":\"").append(pick(random, COUNTRIES))
-                    .append("\",\"device\":\"").append(pick(random, DEVICES))
-                    .append("\",\"path\":\"/").append(pick(random, PAGES)).append('/').append(random.nextInt(5000))
-                    .append("\",\"duration_ms\":").append(random.nextInt(3000))
-                    .append(",\"logged_in\":").append(random.nextBoolean())
-                    .append(",\"currency\":\"EUR\",\"schema_version\":3}");
+        ByteBuffer bytes = ByteBuffer.allocate(size);
+        while (bytes.hasRemaining()) {
+            byte[] event = event(random, time);
+            bytes.put(event, 0, Math.min(event.length, bytes.remaining()));
         }
-        return Arrays.copyOf(utf8(text.toString()), size);
+        return bytes.array();
     }
 
     @SafeVarargs

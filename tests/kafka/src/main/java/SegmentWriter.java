@@ -38,6 +38,11 @@ final class SegmentWriter implements AutoCloseable {
         segment.append(nextOffset - 1, records);
     }
 
+    /** Leaves a gap in the offsets, as compaction does. */
+    void skip(long offsets) {
+        nextOffset += offsets;
+    }
+
     void roll() throws IOException {
         close();
         open();
