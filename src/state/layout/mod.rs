@@ -173,7 +173,7 @@ macro_rules! layouts {
                             if !place.exists_in(reader.version) {
                                 return Err(super::Fault::early_tag(tag, reader.version));
                             }
-                            this.$field = super::Wire::read(reader, name_of!($field))?;
+                            this.$field = super::Wire::read_tagged(reader, name_of!($field))?;
                             continue;
                         }
                     )*

@@ -124,11 +124,18 @@ fn bad_tag_count(count: i32, left: usize) -> Box<Fault> {
 pub(in crate::state) trait Wire<'a>: Default + PartialEq {
     fn read(reader: &mut Reader<'a>, field: &str) -> Parsed<Self>;
 
-    /// Types with a length have their own null. A struct has a byte in front: 1, or for null 0 or -1.
-    fn read_nullable(reader: &mut Reader<'a>, field: &str) -> Parsed<Option<Self>> {
-        (i8::read(reader, field)? > 0)
-            .then(|| Self::read(reader, field))
-            .transpose()
+    fn read_tagged(reader: &mut Reader<'a>, field: &str) -> Parsed<Self> {
+        Self::read(reader, field)
+    }
+
+    /// A type with a length has its own null. A struct has a marker in front, which differs in a tag.
+    fn read_nullable(reader: &mut Reader<'a>, field: &str, tagged: bool) -> Parsed<Option<Self>> {
+        let is_present = if tagged {
+            reader.varint()? > 0
+        } else {
+            i8::read(reader, field)? >= 0
+        };
+        is_present.then(|| Self::read(reader, field)).transpose()
     }
 
     fn write(&self, json: &mut Json<'_>);
@@ -189,7 +196,7 @@ macro_rules! read_unless_null {
     () => {
         #[inline(always)]
         fn read(reader: &mut Reader<'a>, field: &str) -> Parsed<Self> {
-            Self::read_nullable(reader, field)?.ok_or_else(|| Fault::null(field))
+            Self::read_nullable(reader, field, false)?.ok_or_else(|| Fault::null(field))
         }
     };
 }
@@ -208,7 +215,7 @@ impl<'a> Wire<'a> for Text<'a> {
     read_unless_null!();
 
     #[inline(always)]
-    fn read_nullable(reader: &mut Reader<'a>, field: &str) -> Parsed<Option<Self>> {
+    fn read_nullable(reader: &mut Reader<'a>, field: &str, _: bool) -> Parsed<Option<Self>> {
         match reader.length::<i16>()? {
             None => Ok(None),
             Some(length @ 0x8000..) => Err(Fault::malformed(format_args!(
@@ -231,7 +238,7 @@ pub(in crate::state) struct Blob<'a>(pub &'a [u8]);
 impl<'a> Wire<'a> for Blob<'a> {
     read_unless_null!();
 
-    fn read_nullable(reader: &mut Reader<'a>, _: &str) -> Parsed<Option<Self>> {
+    fn read_nullable(reader: &mut Reader<'a>, _: &str, _: bool) -> Parsed<Option<Self>> {
         reader
             .length::<i32>()?
             .map(|length| reader.take(length).map(Self))
@@ -246,7 +253,7 @@ impl<'a> Wire<'a> for Blob<'a> {
 impl<'a, T: Wire<'a>> Wire<'a> for Vec<T> {
     read_unless_null!();
 
-    fn read_nullable(reader: &mut Reader<'a>, field: &str) -> Parsed<Option<Self>> {
+    fn read_nullable(reader: &mut Reader<'a>, field: &str, _: bool) -> Parsed<Option<Self>> {
         let Some(count) = reader.length::<i32>()? else {
             return Ok(None);
         };
@@ -280,7 +287,11 @@ impl<'a, T: Wire<'a>> Wire<'a> for Vec<T> {
 
 impl<'a, T: Wire<'a>> Wire<'a> for Option<T> {
     fn read(reader: &mut Reader<'a>, field: &str) -> Parsed<Self> {
-        T::read_nullable(reader, field)
+        T::read_nullable(reader, field, false)
+    }
+
+    fn read_tagged(reader: &mut Reader<'a>, field: &str) -> Parsed<Self> {
+        T::read_nullable(reader, field, true)
     }
 
     fn write(&self, json: &mut Json<'_>) {
