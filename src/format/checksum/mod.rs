@@ -1,0 +1,130 @@
+//! CRC-32C for magic 2 and snapshots, CRC-32 for magic 0 and 1.
+
+#[cfg(target_arch = "x86_64")]
+mod short;
+
+/// A stored checksum beside the one that the bytes really have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Checksum {
+    /// The checksum in the file.
+    pub stored: u32,
+    /// The checksum of the bytes in the file.
+    pub computed: u32,
+}
+
+impl Checksum {
+    /// Whether the two agree.
+    #[inline]
+    pub fn is_valid(&self) -> bool {
+        self.stored == self.computed
+    }
+}
+
+impl From<Checksum> for crate::ErrorKind {
+    fn from(Checksum { stored, computed }: Checksum) -> Self {
+        Self::ChecksumMismatch { stored, computed }
+    }
+}
+
+/// CRC-32C, with the choice of kernel made once so that short batches do not pay for it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Crc32c {
+    #[cfg(target_arch = "x86_64")]
+    short: short::Kernel,
+}
+
+impl Crc32c {
+    #[inline]
+    pub(crate) fn detect() -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            short: short::Kernel::detect(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(self, bytes: &[u8]) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(checksum) = self.short.checksum(bytes) {
+            return checksum;
+        }
+        #[cfg(feature = "simd-crc")]
+        return crc_fast::crc32_iscsi(bytes);
+        #[cfg(not(feature = "simd-crc"))]
+        crc32c::crc32c(bytes)
+    }
+}
+
+/// Continues a CRC-32C over more bytes. A new one starts at 0.
+pub(crate) fn crc32c_append(checksum: u32, bytes: &[u8]) -> u32 {
+    crc32c::crc32c_append(checksum, bytes)
+}
+
+/// Continues a CRC-32 over more bytes. A new one starts at 0.
+#[cfg(feature = "simd-crc")]
+pub(crate) fn crc32_append(checksum: u32, bytes: &[u8]) -> u32 {
+    let mut digest = crc_fast::Digest::new_with_init_state(
+        crc_fast::CrcAlgorithm::Crc32IsoHdlc,
+        (!checksum).into(),
+    );
+    digest.update(bytes);
+    digest.finalize() as u32
+}
+
+/// Continues a CRC-32 over more bytes. A new one starts at 0.
+#[cfg(not(feature = "simd-crc"))]
+pub(crate) fn crc32_append(checksum: u32, bytes: &[u8]) -> u32 {
+    static TABLE: [u32; 256] = {
+        let mut table = [0; 256];
+        let mut byte = 0;
+        while byte < table.len() {
+            table[byte] = times_x(byte as u32, 8, IEEE);
+            byte += 1;
+        }
+        table
+    };
+    !bytes.iter().fold(!checksum, |state, &byte| {
+        TABLE[usize::from(state as u8 ^ byte)] ^ state >> 8
+    })
+}
+
+#[inline]
+pub(crate) fn crc32(bytes: &[u8]) -> u32 {
+    #[cfg(feature = "simd-crc")]
+    return crc_fast::crc32_iso_hdlc(bytes);
+    #[cfg(not(feature = "simd-crc"))]
+    crc32_append(0, bytes)
+}
+
+#[cfg(not(feature = "simd-crc"))]
+const IEEE: u32 = 0xedb8_8320;
+
+/// Multiplies a bit-reflected remainder by x to the given power.
+#[cfg(any(target_arch = "x86_64", not(feature = "simd-crc")))]
+const fn times_x(mut value: u32, mut power: usize, polynomial: u32) -> u32 {
+    while power > 0 {
+        value = value >> 1 ^ if value & 1 == 1 { polynomial } else { 0 };
+        power -= 1;
+    }
+    value
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gives_the_published_check_values() {
+        assert_eq!(Crc32c::detect().of(b"123456789"), 0xe306_9283);
+        assert_eq!(
+            crc32c_append(crc32c_append(0, b"1234"), b"56789"),
+            0xe306_9283
+        );
+        assert_eq!(crc32(b"123456789"), 0xcbf4_3926);
+        assert_eq!(
+            crc32_append(crc32_append(0, b"1234"), b"56789"),
+            0xcbf4_3926
+        );
+    }
+}

@@ -1,0 +1,131 @@
+//! The framing that all three formats share: where a batch ends, and whether it is intact.
+
+use nom::Parser;
+use nom::number::complete::{be_i8, be_i32, be_u32};
+
+use super::Parsed;
+use super::checksum::{self, Checksum, Crc32c};
+use crate::ErrorKind;
+
+/// The offset and length fields, which the length does not count.
+pub(crate) const OVERHEAD: usize = 12;
+/// The bytes up to and including the magic.
+pub(crate) const PREFIX: usize = 17;
+/// The header of a magic 2 batch, which is the longest.
+pub(crate) const HEADER: usize = 61;
+/// The smallest batch of each magic.
+const LEAST_SIZE: [usize; 3] = [26, 34, HEADER];
+
+/// Why the bytes at a position are not a whole, intact batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Short { needed: usize },
+    Length(i32),
+    Magic(i8),
+    Checksum(Checksum),
+}
+
+impl Fault {
+    /// The fault as an error, given that `available` bytes are all that is left.
+    pub(crate) fn kind(self, available: u64) -> ErrorKind {
+        match self {
+            Self::Short { needed } => ErrorKind::TornTail {
+                needed: needed as u64,
+                available,
+            },
+            Self::Length(length) => ErrorKind::InvalidLength(length),
+            Self::Magic(magic) => ErrorKind::UnknownMagic(magic),
+            Self::Checksum(checksum) => checksum.into(),
+        }
+    }
+}
+
+/// The size and magic that a batch claims.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Frame {
+    pub(crate) size: usize,
+    pub(crate) magic: u8,
+}
+
+impl Frame {
+    /// Reads the first [`PREFIX`] bytes.
+    #[inline(always)]
+    pub(crate) fn measure(bytes: &[u8]) -> Result<Self, Fault> {
+        let short = Fault::Short { needed: PREFIX };
+        let prefix = bytes.first_chunk::<PREFIX>().ok_or(short)?;
+        let fields: Parsed<'_, _> = (be_i32, be_u32, be_i8).parse(&prefix[8..]);
+        let (_, (length, _, magic)) = fields.map_err(|_| short)?;
+        let size = OVERHEAD + usize::try_from(length).map_err(|_| Fault::Length(length))?;
+        let least = match magic {
+            2 => HEADER,
+            0 | 1 => LEAST_SIZE[magic as usize],
+            _ => return Err(Fault::Magic(magic)),
+        };
+        if size < least {
+            return Err(Fault::Length(length));
+        }
+        Ok(Self {
+            size,
+            magic: magic as u8,
+        })
+    }
+
+    /// The first byte that the checksum covers. The checksum itself lies just before.
+    #[inline(always)]
+    pub(crate) fn covered_from(self) -> usize {
+        if self.magic == 2 { 21 } else { 16 }
+    }
+
+    /// The checksum in `head`, which holds at least the smallest batch of this magic.
+    #[inline(always)]
+    pub(crate) fn stored_checksum(self, head: &[u8]) -> u32 {
+        let field: Parsed<'_, _> = be_u32(&head[self.covered_from() - 4..]);
+        field.map_or(0, |(_, checksum)| checksum)
+    }
+
+    /// Continues this format's checksum over more covered bytes.
+    pub(crate) fn append_checksum(self, checksum: u32, bytes: &[u8]) -> u32 {
+        match self.magic {
+            2 => checksum::crc32c_append(checksum, bytes),
+            _ => checksum::crc32_append(checksum, bytes),
+        }
+    }
+
+    /// Both checksums of `batch`, which is the whole batch.
+    #[inline(always)]
+    pub(crate) fn checksum(self, batch: &[u8], crc32c: Crc32c) -> Checksum {
+        let covered = &batch[self.covered_from()..];
+        let computed = if self.magic == 2 {
+            crc32c.of(covered)
+        } else {
+            checksum::crc32(covered)
+        };
+        Checksum {
+            stored: self.stored_checksum(batch),
+            computed,
+        }
+    }
+}
+
+/// The batch at the front of `bytes`. Its checksum is verified unless `crc32c` is `None`.
+#[inline(always)]
+pub(crate) fn split(bytes: &[u8], crc32c: Option<Crc32c>) -> Result<&[u8], Fault> {
+    let frame = Frame::measure(bytes)?;
+    let batch = bytes
+        .get(..frame.size)
+        .ok_or(Fault::Short { needed: frame.size })?;
+    if let Some(crc32c) = crc32c {
+        let checksum = frame.checksum(batch, crc32c);
+        if !checksum.is_valid() {
+            return Err(Fault::Checksum(checksum));
+        }
+    }
+    Ok(batch)
+}
+
+/// Whether every byte is zero. Whole blocks are tested at once, so that the loop vectorises.
+pub(crate) fn all_zero(bytes: &[u8]) -> bool {
+    bytes
+        .chunks(256)
+        .all(|block| block.iter().fold(0, |any, byte| any | byte) == 0)
+}

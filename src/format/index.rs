@@ -1,0 +1,96 @@
+//! The entries of `.index` and `.timeindex` files.
+
+use nom::Parser;
+use nom::number::complete::{be_i32, be_i64, be_u32};
+
+use super::Parsed;
+
+/// An entry of a `.index` file: a batch starts at `position`, and all before it are below `offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OffsetEntry {
+    /// An offset in that batch, or in a later batch of the same append.
+    pub offset: i64,
+    /// A byte position in the log.
+    pub position: u64,
+}
+
+/// An entry of a `.timeindex` file: the segment's largest timestamp so far was reached at `offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeEntry {
+    /// Epoch milliseconds.
+    pub timestamp: i64,
+    /// An offset in the first batch that has this timestamp.
+    pub offset: i64,
+}
+
+/// [`OffsetEntry`] or [`TimeEntry`].
+pub trait IndexEntry: Copy + sealed::Slot {}
+impl IndexEntry for OffsetEntry {}
+impl IndexEntry for TimeEntry {}
+
+pub(crate) mod sealed {
+    /// How one kind of index lays out and orders its entries.
+    pub trait Slot: Sized {
+        const SIZE: usize;
+        /// Whether an all-zero first slot can be a real entry.
+        const MAY_START_WITH_ZERO: bool;
+        /// `slot` is `SIZE` bytes.
+        fn parse(slot: &[u8], base_offset: i64) -> Self;
+        fn can_be_first(&self, base_offset: i64) -> bool;
+        fn follows(&self, previous: &Self) -> bool;
+        /// What lookups go by.
+        fn key(&self) -> i64;
+    }
+}
+
+impl sealed::Slot for OffsetEntry {
+    const SIZE: usize = 8;
+    const MAY_START_WITH_ZERO: bool = false;
+
+    fn parse(slot: &[u8], base_offset: i64) -> Self {
+        let fields: Parsed<'_, _> = (be_i32, be_u32).parse(slot);
+        let (_, (relative, position)) = fields.unwrap_or_default();
+        Self {
+            offset: base_offset.wrapping_add(relative.into()),
+            position: position.into(),
+        }
+    }
+
+    fn can_be_first(&self, base_offset: i64) -> bool {
+        self.offset >= base_offset && self.position > 0
+    }
+
+    fn follows(&self, previous: &Self) -> bool {
+        self.offset > previous.offset && self.position > previous.position
+    }
+
+    fn key(&self) -> i64 {
+        self.offset
+    }
+}
+
+impl sealed::Slot for TimeEntry {
+    const SIZE: usize = 12;
+    const MAY_START_WITH_ZERO: bool = true;
+
+    fn parse(slot: &[u8], base_offset: i64) -> Self {
+        let fields: Parsed<'_, _> = (be_i64, be_i32).parse(slot);
+        let (_, (timestamp, relative)) = fields.unwrap_or_default();
+        Self {
+            timestamp,
+            offset: base_offset.wrapping_add(relative.into()),
+        }
+    }
+
+    fn can_be_first(&self, base_offset: i64) -> bool {
+        self.offset >= base_offset && self.timestamp >= 0
+    }
+
+    fn follows(&self, previous: &Self) -> bool {
+        self.timestamp > previous.timestamp && self.offset >= previous.offset
+    }
+
+    fn key(&self) -> i64 {
+        self.timestamp
+    }
+}

@@ -1,0 +1,121 @@
+//! Walking the records of one batch.
+
+use std::fmt;
+
+use super::batch::Place;
+use super::header::BatchHeader;
+use super::record::{Flaw, Record};
+use super::{legacy, prefetch};
+use crate::Result;
+
+/// What is needed from a batch to decode its records. It borrows nothing, so the owned form
+/// shares it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Decoder {
+    /// Magic 2 records still to come. Legacy sets have no count and end with their bytes.
+    remaining: i32,
+    legacy: bool,
+    base_offset: i64,
+    base_timestamp: i64,
+    /// All ones, or zero where the broker's timestamp overrides those of the records.
+    timestamp_mask: i64,
+}
+
+impl Decoder {
+    /// `base_offset` is added to the offset that each record stores.
+    #[inline(always)]
+    pub(crate) fn new(header: &BatchHeader, base_offset: i64) -> Self {
+        let legacy = header.magic() < 2;
+        let own_base = if legacy { 0 } else { header.base_timestamp };
+        Self {
+            remaining: if legacy { 0 } else { header.count },
+            legacy,
+            base_offset,
+            base_timestamp: header.append_time().unwrap_or(own_base),
+            timestamp_mask: if header.append_time().is_some() {
+                0
+            } else {
+                -1
+            },
+        }
+    }
+
+    /// Takes the next record off `input`. After a flaw it gives no more.
+    #[inline(always)]
+    pub(crate) fn next<'a>(&mut self, input: &mut &'a [u8]) -> Result<Option<Record<'a>>, Flaw> {
+        let parsed = if self.remaining > 0 {
+            self.remaining -= 1;
+            Record::parse(input)
+        } else if self.remaining < 0 {
+            Err(&"the batch's record count is negative")
+        } else if input.is_empty() {
+            return Ok(None);
+        } else if self.legacy {
+            legacy::parse(input)
+        } else {
+            Err(&"bytes follow the batch's last record")
+        };
+        let mut record = parsed.inspect_err(|_| {
+            self.remaining = 0;
+            *input = &[];
+        })?;
+        record.offset = self.base_offset.wrapping_add(record.offset);
+        record.timestamp = self
+            .base_timestamp
+            .wrapping_add(record.timestamp & self.timestamp_mask);
+        Ok(Some(record))
+    }
+}
+
+/// The records of one batch, from [`Batch::records`](crate::Batch::records). It ends after an error.
+#[derive(Clone)]
+pub struct Records<'a> {
+    pub(crate) rest: &'a [u8],
+    pub(crate) decoder: Decoder,
+    payload_size: usize,
+    place: Place<'a>,
+}
+
+impl<'a> Records<'a> {
+    #[inline(always)]
+    pub(crate) fn new(payload: &'a [u8], decoder: Decoder, place: Place<'a>) -> Self {
+        Self {
+            rest: payload,
+            decoder,
+            payload_size: payload.len(),
+            place,
+        }
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let before = self.rest;
+        match self.decoder.next(&mut self.rest) {
+            Ok(record) => {
+                let record = record?;
+                prefetch::ahead(
+                    &before[..before.len() - self.rest.len()],
+                    self.payload_size.max(4096),
+                );
+                Some(Ok(record))
+            }
+            Err(flaw) => Some(Err(self
+                .place
+                .flawed(self.payload_size - before.len(), flaw))),
+        }
+    }
+}
+
+impl std::iter::FusedIterator for Records<'_> {}
+
+impl fmt::Debug for Records<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Records")
+            .field("bytes_left", &self.rest.len())
+            .finish_non_exhaustive()
+    }
+}
