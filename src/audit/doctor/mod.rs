@@ -1,0 +1,1 @@
+//! Why a disk is full, and what to do about it.

@@ -1,0 +1,9 @@
+//! Verification, salvage and diagnosis. Findings are typed values; nothing here prints.
+
+#[cfg(feature = "state")]
+pub mod doctor;
+mod finding;
+pub mod salvage;
+pub mod verify;
+
+pub use finding::{Finding, Severity};

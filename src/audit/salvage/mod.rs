@@ -1,0 +1,1 @@
+//! Copies what is left of a damaged partition.

@@ -1,0 +1,97 @@
+//! Standard output, standard error and the exit status.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use anstream::AutoStream;
+use anstyle::{AnsiColor, Style};
+use comfy_table::Table;
+use kafka_segment::Error;
+use kafka_segment::audit::Severity;
+use kafka_segment::display::Safe;
+
+pub const HEADING: Style = Style::new().bold();
+
+/// The exit status. The worst one seen counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Clean = 0,
+    /// An error or a warning was found.
+    Found = 1,
+    /// The job, or a part of it, could not be done.
+    Failed = 2,
+}
+
+impl Status {
+    /// What a set of findings adds up to.
+    pub fn of_findings(severities: impl IntoIterator<Item = Severity>) -> Self {
+        if severities
+            .into_iter()
+            .any(|severity| severity > Severity::Info)
+        {
+            Self::Found
+        } else {
+            Self::Clean
+        }
+    }
+
+    /// Prints an error that the command goes on after. A broker's own deletions are nothing wrong.
+    pub fn report(&mut self, error: &Error) {
+        complain(error);
+        if !error.is_race() {
+            *self = (*self).max(if error.is_damage() {
+                Self::Found
+            } else {
+                Self::Failed
+            });
+        }
+    }
+}
+
+pub fn style_of(severity: Severity) -> Style {
+    match severity {
+        Severity::Error => AnsiColor::Red.on_default().bold(),
+        Severity::Warning => AnsiColor::Yellow.on_default().bold(),
+        Severity::Info => Style::new(),
+    }
+}
+
+/// One line on standard error. If that is closed, there is nobody left to tell.
+pub fn complain(message: impl Display) {
+    let _ = writeln!(io::stderr(), "kseg: {}", Safe(message));
+}
+
+/// Buffered output for people. Styles reach only a terminal, and not under `NO_COLOR`.
+/// Text from files goes through [`Safe`] first. Flush it at the end.
+pub fn styled() -> BufWriter<AutoStream<StdoutLock<'static>>> {
+    BufWriter::new(anstream::stdout().lock())
+}
+
+/// Prints one JSON document.
+pub fn json(document: &impl serde::Serialize) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+/// Prints aligned columns without borders, indented by `indent`. Cells are made [`Safe`].
+pub fn table<const COLUMNS: usize>(
+    out: &mut impl Write,
+    indent: usize,
+    header: [&str; COLUMNS],
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> io::Result<()> {
+    let mut table = Table::new();
+    table
+        .load_preset(comfy_table::presets::NOTHING)
+        .set_header(header);
+    table.add_rows(rows.into_iter().map(|row| row.map(Safe)));
+    table.column_iter_mut().for_each(|column| {
+        column.set_padding((0, 2));
+    });
+    table
+        .lines()
+        .try_for_each(|line| writeln!(out, "{:indent$}{}", "", line.trim_end()))
+}

@@ -1,0 +1,224 @@
+//! `.index` and `.timeindex` files.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use super::content::Content;
+use super::map::Stable;
+use super::names::FileName;
+use super::surroundings;
+use crate::format::frame::all_zero;
+use crate::{Error, ErrorKind, IndexEntry, OffsetEntry, Result, TimeEntry};
+
+/// A `.index` file.
+pub type OffsetIndex = Index<OffsetEntry>;
+/// A `.timeindex` file.
+pub type TimeIndex = Index<TimeEntry>;
+
+const LARGEST_SLOT: usize = 12;
+/// The slots that a search reads at once when it has come close.
+const BLOCK_SLOTS: usize = 256;
+
+/// A sparse index over one segment. See [`OffsetIndex`] and [`TimeIndex`].
+///
+/// An index has no header and no checksum. Its file may go on past the true entries, with zeros
+/// or with stale ones, and it may belong to another log altogether. The seeks of
+/// [`Segment`](crate::Segment) check an entry against the log before they use it.
+pub struct Index<E> {
+    path: Option<PathBuf>,
+    content: Content,
+    length: u64,
+    base_offset: i64,
+    entry: PhantomData<E>,
+}
+
+impl<E: IndexEntry> Index<E> {
+    /// Opens an index on its own, mapped or read as [`Segment::open`](crate::Segment::open) would.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let name = FileName::of_path(path).ok_or_else(|| {
+            Error::invalid_input("an index must be named after its segment's base offset")
+                .in_file(path)
+        })?;
+        let stable =
+            Stable::in_directory(surroundings::directory_of(path)).filter(|_| !path.is_symlink());
+        Self::open_with(path.to_owned(), name.offset, stable)
+    }
+
+    /// An index held in memory, for the segment that starts at `base_offset`.
+    pub fn from_bytes(bytes: impl Into<Bytes>, base_offset: i64) -> Self {
+        let bytes = bytes.into();
+        let length = bytes.len() as u64;
+        Self {
+            path: None,
+            content: Content::Memory(bytes),
+            length,
+            base_offset,
+            entry: PhantomData,
+        }
+    }
+
+    pub(crate) fn open_with(
+        path: PathBuf,
+        base_offset: i64,
+        stable: Option<Stable>,
+    ) -> Result<Self> {
+        let (content, stat) = Content::open(&path, stable)?;
+        Ok(Self {
+            path: Some(path),
+            content,
+            length: stat.length,
+            base_offset,
+            entry: PhantomData,
+        })
+    }
+
+    /// The file's length when it was opened.
+    pub fn file_size(&self) -> u64 {
+        self.length
+    }
+
+    /// The entries that the file has room for. A starting broker takes all of them for real.
+    pub fn slot_count(&self) -> u64 {
+        self.length / E::SIZE as u64
+    }
+
+    /// Every slot as it is stored, zeros and stale entries included.
+    pub fn slots(&self) -> impl Iterator<Item = Result<E>> {
+        let blocks = (0..self.slot_count())
+            .step_by(BLOCK_SLOTS * 16)
+            .map(|first| {
+                let mut buffer = vec![0; BLOCK_SLOTS * 16 * E::SIZE];
+                let slots = self.read(first, &mut buffer)?.chunks_exact(E::SIZE);
+                Ok(slots
+                    .map(|slot| E::parse(slot, self.base_offset))
+                    .collect::<Vec<E>>())
+            });
+        blocks.flat_map(|block: Result<Vec<E>>| {
+            let (entries, error) =
+                block.map_or_else(|error| (Vec::new(), Some(error)), |all| (all, None));
+            entries.into_iter().map(Ok).chain(error.map(Err))
+        })
+    }
+
+    /// The entries before the first slot that is zero or out of order.
+    ///
+    /// Stale entries that happen to be in order show only against the log: see
+    /// [`Segment::offset_entries`](crate::Segment::offset_entries).
+    pub fn entries(&self) -> Result<Vec<E>> {
+        let written = self.search(|_| true)?.map_or(0, |(slot, _)| slot + 1);
+        let mut entries: Vec<E> = Vec::new();
+        for entry in self.slots().take(written as usize) {
+            let entry = entry?;
+            let in_order = match entries.last() {
+                Some(previous) => entry.follows(previous),
+                None => entry.can_be_first(self.base_offset),
+            };
+            if !in_order {
+                break;
+            }
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
+
+    /// Whether the file ends in unused slots, as the indexes of an active segment do.
+    pub fn is_preallocated(&self) -> Result<bool> {
+        let Some(last) = self.slot_count().checked_sub(1) else {
+            return Ok(false);
+        };
+        Ok(self.written(last)?.is_none())
+    }
+
+    /// The last slot of the file, which a starting broker believes even if it is zero.
+    pub(crate) fn last_slot(&self) -> Result<Option<E>> {
+        let Some(last) = self.slot_count().checked_sub(1) else {
+            return Ok(None);
+        };
+        let mut buffer = [0; LARGEST_SLOT];
+        let slot = self.read(last, &mut buffer[..E::SIZE])?;
+        Ok((slot.len() == E::SIZE).then(|| E::parse(slot, self.base_offset)))
+    }
+
+    /// The last slot that is not zero.
+    pub(crate) fn last_written(&self) -> Result<Option<E>> {
+        let Some(last) = self.slot_count().checked_sub(1) else {
+            return Ok(None);
+        };
+        match self.written(last)? {
+            Some(entry) => Ok(Some(entry)),
+            None => Ok(self.search(|_| true)?.map(|(_, entry)| entry)),
+        }
+    }
+
+    /// The last entry whose offset or timestamp is at most `key`.
+    pub(crate) fn floor(&self, key: i64) -> Result<Option<E>> {
+        Ok(self
+            .search(|entry| entry.key() <= key)?
+            .map(|(_, entry)| entry))
+    }
+
+    /// Finds the last written slot that `accept` takes, by bisection.
+    fn search(&self, accept: impl Fn(&E) -> bool) -> Result<Option<(u64, E)>> {
+        let (mut low, mut high, mut best) = (0, self.slot_count(), None);
+        while high - low > BLOCK_SLOTS as u64 {
+            let middle = low + (high - low) / 2;
+            match self.written(middle)?.filter(&accept) {
+                Some(entry) => (low, best) = (middle + 1, Some((middle, entry))),
+                None => high = middle,
+            }
+        }
+        let mut buffer = [0; BLOCK_SLOTS * LARGEST_SLOT];
+        let block = self.read(low, &mut buffer[..(high - low) as usize * E::SIZE])?;
+        for (slot, bytes) in (low..).zip(block.chunks_exact(E::SIZE)) {
+            let entry = if all_zero(bytes) {
+                self.written(slot)?
+            } else {
+                Some(E::parse(bytes, self.base_offset))
+            };
+            match entry.filter(&accept) {
+                Some(entry) => best = Some((slot, entry)),
+                None => break,
+            }
+        }
+        Ok(best)
+    }
+
+    /// The entry in `slot`, unless the slot is unused.
+    fn written(&self, slot: u64) -> Result<Option<E>> {
+        let mut buffer = [0; 2 * LARGEST_SLOT];
+        let Some((this, next)) = self
+            .read(slot, &mut buffer[..2 * E::SIZE])?
+            .split_at_checked(E::SIZE)
+        else {
+            return Ok(None);
+        };
+        // Timestamp 0 at the base offset is all zeros. It is real if it stands alone or is followed.
+        let real_zero = E::MAY_START_WITH_ZERO && slot == 0 && (next.is_empty() || !all_zero(next));
+        Ok((real_zero || !all_zero(this)).then(|| E::parse(this, self.base_offset)))
+    }
+
+    fn read<'b>(&self, slot: u64, buffer: &'b mut [u8]) -> Result<&'b [u8]> {
+        let position = slot * E::SIZE as u64;
+        match (
+            self.content.read_at(buffer, position, self.length),
+            &self.path,
+        ) {
+            (Ok(count), _) => Ok(&buffer[..count]),
+            (Err(error), Some(path)) => Err(Error::io(error, path).at(position)),
+            (Err(error), None) => Err(ErrorKind::Io(error).into()),
+        }
+    }
+}
+
+impl<E> fmt::Debug for Index<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index")
+            .field("path", &self.path)
+            .field("file_size", &self.length)
+            .finish()
+    }
+}

@@ -1,0 +1,72 @@
+//! The names in a partition's directory.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use super::names::{FileKind, FileName, FileState};
+use crate::{Error, Result};
+
+/// A directory this large takes several system calls to list, and a rename in between can hide a file.
+const ATOMIC_ENTRIES: usize = 400;
+const MOST_ATTEMPTS: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Listing {
+    /// Sorted. Their names on disk follow from them, so `.part` files are among the others.
+    pub(crate) named: Vec<FileName>,
+    pub(crate) others: Vec<OsString>,
+    /// Whether any entry is a symbolic link.
+    pub(crate) has_links: bool,
+}
+
+impl Listing {
+    pub(crate) fn read(directory: &Path) -> Result<Self> {
+        let read = || Self::read_once(directory).map_err(|error| Error::io(error, directory));
+        let mut listing = read()?;
+        if listing.named.len() + listing.others.len() > ATOMIC_ENTRIES {
+            for _ in 1..MOST_ATTEMPTS {
+                let previous = std::mem::replace(&mut listing, read()?);
+                if previous.logs().eq(listing.logs()) {
+                    break;
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    fn read_once(directory: &Path) -> std::io::Result<Self> {
+        let mut listing = Self::default();
+        for entry in fs::read_dir(directory)? {
+            let entry = entry?;
+            listing.has_links |= entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            let name = entry.file_name();
+            match name.to_str().and_then(FileName::parse) {
+                Some(named) if named.state != FileState::Partial => listing.named.push(named),
+                _ => listing.others.push(name),
+            }
+        }
+        listing.named.sort_unstable();
+        Ok(listing)
+    }
+
+    pub(crate) fn contains(&self, name: FileName) -> bool {
+        self.named.binary_search(&name).is_ok()
+    }
+
+    pub(crate) fn of(
+        &self,
+        kind: FileKind,
+        state: FileState,
+    ) -> impl DoubleEndedIterator<Item = FileName> {
+        self.named
+            .iter()
+            .copied()
+            .filter(move |name| name.kind == kind && name.state == state)
+    }
+
+    /// The `.log` files with no suffix, oldest first.
+    pub(crate) fn logs(&self) -> impl DoubleEndedIterator<Item = FileName> {
+        self.of(FileKind::Log, FileState::Live)
+    }
+}

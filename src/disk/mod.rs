@@ -1,0 +1,29 @@
+//! Names, mapping and reading. Nothing here writes, locks or creates anything.
+
+pub(crate) mod batches;
+pub(crate) mod committed;
+pub(crate) mod content;
+pub(crate) mod cursor;
+pub(crate) mod discover;
+pub(crate) mod index;
+pub(crate) mod listing;
+pub(crate) mod log_dir;
+pub(crate) mod map;
+pub(crate) mod names;
+pub(crate) mod options;
+pub(crate) mod owned;
+pub(crate) mod page_cache;
+#[cfg(feature = "parallel")]
+pub(crate) mod parallel;
+pub(crate) mod partition;
+pub(crate) mod partition_batches;
+pub(crate) mod partition_retention;
+pub(crate) mod seek;
+pub(crate) mod segment;
+pub(crate) mod small_files;
+pub(crate) mod stream;
+pub(crate) mod summary;
+pub(crate) mod surroundings;
+pub(crate) mod tail;
+pub(crate) mod transactions;
+pub(crate) mod window;

@@ -1,0 +1,112 @@
+//! Decoding on all cores.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::iter::{ParallelBridge, ParallelIterator};
+
+use crate::{Batch, ErrorKind, Records, Result, Scratch};
+
+/// The stored bytes that a thread takes at a time.
+const SHARE: usize = 128 << 10;
+/// What each thread may decompress on its own. Few batches are larger.
+const OWN_LIMIT: usize = 4 << 20;
+
+/// One limit on decompression for any number of threads.
+///
+/// Each thread has a small scratch. A batch that outgrows it waits for the one large scratch, so
+/// memory does not grow with the limit times the threads.
+#[derive(Debug)]
+pub(crate) struct SharedScratch {
+    large: Mutex<Scratch>,
+    limit: usize,
+}
+
+impl SharedScratch {
+    pub(crate) fn new(limit: usize) -> Self {
+        Self {
+            large: Mutex::new(Scratch::with_limit(limit)),
+            limit,
+        }
+    }
+
+    /// The scratch for one thread to pass to [`Self::with_records`].
+    pub(crate) fn own(&self) -> Scratch {
+        Scratch::with_limit(self.limit.min(OWN_LIMIT))
+    }
+
+    /// `visit` must not wait for other tasks of the pool, since it may hold the large scratch.
+    #[inline(always)]
+    pub(crate) fn with_records<T>(
+        &self,
+        batch: &Batch<'_>,
+        own: &mut Scratch,
+        visit: impl FnOnce(Records<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut large;
+        let records = match batch.records(own) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::LimitExceeded { .. })
+                    && self.limit > OWN_LIMIT =>
+            {
+                large = self.large.lock().unwrap_or_else(PoisonError::into_inner);
+                batch.records(&mut large)?
+            }
+            records => records?,
+        };
+        visit(records)
+    }
+}
+
+/// Decodes batches on all of rayon's threads. Any iterator over batches has it.
+pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized {
+    /// Calls `map` with each batch and its records, in no particular order.
+    ///
+    /// The batches are found and checksummed in turn; decompression and `map` run in parallel.
+    /// The threads share one decompression limit of 256 MiB, so `map` must not itself use rayon.
+    ///
+    /// ```
+    /// use kafka_segment::{ParallelBatches, Segment};
+    /// use rayon::iter::ParallelIterator;
+    ///
+    /// # let path = "testdata/incident/data/__cluster_metadata-0/00000000000000000000.log";
+    /// let segment = Segment::open(path)?;
+    /// let counts = segment.batches().par_map(|_batch, records| Ok(records.count()));
+    /// assert!(counts.sum::<kafka_segment::Result<usize>>()? > 0);
+    /// # Ok::<(), kafka_segment::Error>(())
+    /// ```
+    fn par_map<T: Send>(
+        self,
+        map: impl Fn(&Batch<'_>, Records<'_>) -> Result<T> + Send + Sync,
+    ) -> impl ParallelIterator<Item = Result<T>> {
+        self.par_map_with_limit(Scratch::DEFAULT_LIMIT, map)
+    }
+
+    /// As [`Self::par_map`], with another limit on what one batch may decompress to.
+    fn par_map_with_limit<T: Send>(
+        mut self,
+        limit: usize,
+        map: impl Fn(&Batch<'_>, Records<'_>) -> Result<T> + Send + Sync,
+    ) -> impl ParallelIterator<Item = Result<T>> {
+        let shares = std::iter::from_fn(move || {
+            let (mut share, mut size) = (Vec::new(), 0);
+            while size < SHARE {
+                let Some(batch) = self.next() else { break };
+                size += batch.as_ref().map_or(SHARE, |batch| batch.as_bytes().len());
+                share.push(batch);
+            }
+            (!share.is_empty()).then_some(share)
+        });
+        let shared = SharedScratch::new(limit);
+        let decode = move |own: &mut Option<Scratch>, share: Vec<Result<Batch<'a>>>| {
+            let own = own.get_or_insert_with(|| shared.own());
+            let mapped = share.into_iter().map(|batch| {
+                let batch = batch?;
+                shared.with_records(&batch, own, |records| map(&batch, records))
+            });
+            mapped.collect::<Vec<Result<T>>>()
+        };
+        shares.par_bridge().map_init(|| None, decode).flatten_iter()
+    }
+}
+
+impl<'a, I: Iterator<Item = Result<Batch<'a>>> + Send> ParallelBatches<'a> for I {}

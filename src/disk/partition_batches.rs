@@ -1,0 +1,133 @@
+//! The walk over all segments of a partition.
+
+use std::iter::FusedIterator;
+use std::ops::Range;
+
+use super::cursor::Cursor;
+use crate::{Batch, BatchHeader, Error, Partition, Result, SegmentFile};
+
+impl Partition {
+    /// Every batch on disk, also those before the log start and those of aborted transactions.
+    pub fn batches(&self) -> PartitionBatches<'_> {
+        self.batches_from(i64::MIN)
+    }
+
+    /// The batches from the first one that reaches `offset`. It may start with earlier records.
+    pub fn batches_from(&self, offset: i64) -> PartitionBatches<'_> {
+        PartitionBatches {
+            partition: self,
+            waiting: self.segments_from(offset),
+            current: None,
+            from: offset,
+            until: i64::MAX,
+        }
+    }
+}
+
+/// The batches of a partition, in order.
+///
+/// An error ends the segment that it is in, and the walk goes on with the next. A segment that
+/// has vanished gives [`ErrorKind::Gone`](crate::ErrorKind::Gone).
+#[derive(Debug)]
+pub struct PartitionBatches<'a> {
+    partition: &'a Partition,
+    waiting: &'a [SegmentFile],
+    current: Option<(&'a SegmentFile, Cursor)>,
+    from: i64,
+    until: i64,
+}
+
+impl<'a> PartitionBatches<'a> {
+    /// Lends each batch to `visit`, and stops at the first error of either.
+    ///
+    /// This saves a reference count a batch, which counts on small batches.
+    #[inline(always)]
+    pub fn lend<E: From<Error>>(
+        mut self,
+        mut visit: impl FnMut(&Batch<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while let Some(batch) = self.next_lent() {
+            visit(&batch?)?;
+        }
+        Ok(())
+    }
+
+    /// Opens no segment that starts after `offset`.
+    #[must_use]
+    pub fn through_segment_of(self, offset: i64) -> Self {
+        Self {
+            until: offset,
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn next_lent(&mut self) -> Option<Result<Batch<'_>>> {
+        let range = self.step(Cursor::next_range)?;
+        let (_, cursor) = self.current.as_ref()?;
+        Some(range.map(|range| cursor.lend(range)))
+    }
+
+    /// The next header, and the batch too if `wanted` says so. Other batches are not read.
+    pub(crate) fn next_header(
+        &mut self,
+        wanted: impl Fn(&BatchHeader) -> bool,
+    ) -> Option<Result<(BatchHeader, Option<Batch<'_>>)>> {
+        let found = self.step(
+            |cursor| -> Result<Option<(BatchHeader, Option<Range<usize>>)>> {
+                let Some(header) = cursor.peek_header()? else {
+                    return Ok(None);
+                };
+                if wanted(&header) {
+                    return Ok(cursor.next_range()?.map(|range| (header, Some(range))));
+                }
+                cursor.skip(&header);
+                Ok(Some((header, None)))
+            },
+        )?;
+        let (_, cursor) = self.current.as_ref()?;
+        Some(found.map(|(header, range)| (header, range.map(|range| cursor.lend(range)))))
+    }
+
+    /// Takes one step in the current segment, moving on to the next as often as needed.
+    #[inline(always)]
+    fn step<T>(&mut self, step: impl Fn(&mut Cursor) -> Result<Option<T>>) -> Option<Result<T>> {
+        loop {
+            if let Some((_, cursor)) = &mut self.current
+                && let Some(outcome) = step(cursor).transpose()
+            {
+                return Some(outcome);
+            }
+            if let Err(error) = self.open_next()? {
+                return Some(Err(error));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn open_next(&mut self) -> Option<Result<()>> {
+        self.current = None;
+        let file = self
+            .waiting
+            .split_off_first()
+            .filter(|file| file.base_offset() <= self.until)?;
+        let cursor = self
+            .partition
+            .open_segment(file)
+            .and_then(|segment| segment.cursor_from(self.from));
+        Some(cursor.map(|cursor| self.current = Some((file, cursor))))
+    }
+}
+
+impl<'a> Iterator for PartitionBatches<'a> {
+    type Item = Result<Batch<'a>>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let range = self.step(Cursor::next_range)?;
+        let (file, cursor) = self.current.as_ref()?;
+        Some(range.map(|range| cursor.share(range, Some(&file.path))))
+    }
+}
+
+impl FusedIterator for PartitionBatches<'_> {}

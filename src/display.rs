@@ -1,0 +1,117 @@
+//! Times, sizes and untrusted text in a form for people.
+
+use std::fmt::{self, Write};
+
+/// The Gregorian calendar repeats itself after 400 years.
+const CYCLE_MS: i64 = 146_097 * 86_400_000;
+const CYCLE_YEARS: i64 = 400;
+
+/// Epoch milliseconds as a UTC date, to the second. Any year works, 55 million included.
+///
+/// ```
+/// use kafka_segment::display::Time;
+///
+/// assert_eq!(Time(1_700_000_000_000).to_string(), "2023-11-14T22:13:20Z");
+/// assert_eq!(Time(1_700_000_000_000_000).to_string(), "+55840-11-08T22:13:20Z");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Time(pub i64);
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let instant = jiff::Timestamp::from_millisecond(self.0.rem_euclid(CYCLE_MS))
+            .map_err(|_| fmt::Error)?;
+        let date = jiff::tz::Offset::UTC.to_datetime(instant);
+        let year = i64::from(date.year()) + self.0.div_euclid(CYCLE_MS) * CYCLE_YEARS;
+        let sign = if year > 9999 { "+" } else { "" };
+        f.pad(&format!(
+            "{sign}{year:04}-{}",
+            date.strftime("%m-%dT%H:%M:%SZ")
+        ))
+    }
+}
+
+/// Milliseconds as a round length of time, such as `7 days` or `90 minutes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub i64);
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const UNITS: [(u64, &str); 5] = [
+            (31_556_952_000, "year"),
+            (86_400_000, "day"),
+            (3_600_000, "hour"),
+            (60_000, "minute"),
+            (1000, "second"),
+        ];
+        let length = self.0.unsigned_abs();
+        let unit = UNITS
+            .into_iter()
+            .find(|(unit, _)| length >= 2 * unit || length == *unit);
+        let (unit, name) = unit.unwrap_or((1, "millisecond"));
+        let (sign, count) = (if self.0 < 0 { "-" } else { "" }, length / unit);
+        f.pad(&format!(
+            "{sign}{count} {name}{}",
+            if count == 1 { "" } else { "s" }
+        ))
+    }
+}
+
+/// Bytes in binary units, such as `1.5 GiB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size(pub u64);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&bytesize::ByteSize(self.0).display().iec().to_string())
+    }
+}
+
+/// Anything printable, with control characters and invisible marks escaped, so that text from a
+/// file stays on its line and cannot drive a terminal.
+///
+/// ```
+/// assert_eq!(kafka_segment::display::Safe("é\x1b[2J\n").to_string(), r"é\u{1b}[2J\n");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Safe<T>(pub T);
+
+impl<T: fmt::Display> fmt::Display for Safe<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const KEPT: [char; 3] = ['"', '\'', '\\'];
+        let mut escaped = String::new();
+        for piece in self.0.to_string().split_inclusive(KEPT) {
+            let text = piece.trim_end_matches(KEPT);
+            write!(escaped, "{}{}", text.escape_debug(), &piece[text.len()..])?;
+        }
+        f.pad(&escaped)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_agree_with_java_time_at_any_distance() {
+        assert_eq!(Time(i64::MAX).to_string(), "+292278994-08-17T07:12:55Z");
+        assert_eq!(Time(i64::MIN).to_string(), "-292275055-05-16T16:47:04Z");
+        assert_eq!(Time(-1).to_string(), "1969-12-31T23:59:59Z");
+    }
+
+    #[test]
+    fn spans_are_round() {
+        let spans =
+            [604_800_000, 86_400_000, 5_400_000, 1500, -3000].map(|ms| Span(ms).to_string());
+        assert_eq!(
+            spans,
+            [
+                "7 days",
+                "1 day",
+                "90 minutes",
+                "1500 milliseconds",
+                "-3 seconds"
+            ]
+        );
+    }
+}

@@ -1,0 +1,1 @@
+//! Real Kafka as the judge of doctor.
