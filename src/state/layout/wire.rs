@@ -5,6 +5,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::fault::ELEMENT;
 use super::{Fault, Json, Parsed};
+use crate::KafkaId;
 
 const MAX_ELEMENTS: usize = 1_000_000;
 const MAX_TAGS: usize = 10_000;
@@ -172,6 +173,13 @@ impl<'a> Wire<'a> for bool {
 pub(in crate::state) struct Uuid([u8; 16]);
 
 impl Uuid {
+    pub fn id(&self) -> KafkaId {
+        let parsed = str::from_utf8(&self.text())
+            .ok()
+            .and_then(|text| text.parse().ok());
+        parsed.unwrap_or(KafkaId::ZERO)
+    }
+
     fn text(&self) -> [u8; 22] {
         let mut text = [0; 22];
         // 16 bytes always fill 22 characters.

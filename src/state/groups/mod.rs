@@ -1,0 +1,219 @@
+//! `__consumer_offsets` replayed.
+
+mod assemble;
+mod latest;
+pub(super) mod model;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::slice;
+
+use latest::Latest;
+use model::Group;
+
+use super::broker::{clusters, newest_copies};
+use super::replay::{Player, again_after_race};
+use super::{Broker, Replay};
+use crate::retention::{Setting, Settings};
+use crate::{Error, KafkaId, Partition, PartitionState};
+
+const TOPIC: &str = "__consumer_offsets";
+const RETENTION: &str = "offsets.retention.minutes";
+
+/// The groups in some partitions of `__consumer_offsets`.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Groups {
+    /// The groups, by id.
+    pub groups: Vec<Group>,
+    /// The partitions that were replayed.
+    pub partitions: Vec<OffsetsPartition>,
+    /// Directories that could not be listed, and log ends that could not be read.
+    pub errors: Vec<Error>,
+}
+
+/// A replayed partition of `__consumer_offsets`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct OffsetsPartition {
+    /// Its number.
+    pub partition: i32,
+    /// Its directory.
+    pub path: PathBuf,
+    /// The records that are the last of their key, and so would outlive compaction.
+    pub live_records: u64,
+    /// Their bytes. Each counts as an even share of its batch.
+    pub live_bytes: u64,
+    /// `offsets.retention.minutes` in milliseconds, on which its groups' expiry times rest.
+    pub retention_ms: i64,
+    /// Whether that is Kafka's default because no `server.properties` was given.
+    pub retention_assumed: bool,
+    /// How the replay went.
+    pub replay: Replay,
+}
+
+impl Broker {
+    /// Replays this broker's partitions of `__consumer_offsets`.
+    pub fn groups(&self) -> Groups {
+        Groups::across(slice::from_ref(self))
+    }
+}
+
+impl Groups {
+    /// Replays the longest copy of each partition, with lag against any broker of the same cluster.
+    pub fn across(brokers: &[Broker]) -> Self {
+        let mut all = Self::default();
+        for cluster in clusters(brokers) {
+            let first = all.groups.len();
+            for (broker, partition) in newest_copies(cluster, TOPIC, &mut all.errors) {
+                let run = |partition: &Partition| {
+                    Player::new(Latest::new(broker.is_kafka_4())).play(partition, i64::MIN)
+                };
+                let player = again_after_race(&partition, run);
+                let number = partition.name().map_or(0, |name| name.partition);
+                all.add(
+                    player,
+                    number,
+                    partition.path().to_owned(),
+                    broker.setting(RETENTION),
+                );
+            }
+            add_log_ends(&mut all.groups[first..], cluster, &mut all.errors);
+            name_topics(&mut all.groups[first..], cluster);
+        }
+        all.groups.sort_by(|a, b| a.id.cmp(&b.id));
+        all
+    }
+
+    /// Replays batches held in memory as partition 0, under Kafka's default settings.
+    pub fn from_bytes(log: &[u8]) -> Self {
+        let mut all = Self::default();
+        all.add(
+            Player::new(Latest::default()).play_bytes(log),
+            0,
+            PathBuf::new(),
+            Settings::default().get(RETENTION),
+        );
+        all
+    }
+
+    /// The group with this id.
+    pub fn group(&self, id: &str) -> Option<&Group> {
+        self.groups.iter().find(|group| group.id == id)
+    }
+
+    fn add(
+        &mut self,
+        player: Player<Latest>,
+        partition: i32,
+        path: PathBuf,
+        retention: Option<Setting<'_>>,
+    ) {
+        let Player {
+            machine: latest,
+            replay,
+            ..
+        } = player;
+        let retention_ms = retention
+            .and_then(|minutes| minutes.number())
+            .map_or(i64::MAX, |minutes| minutes.saturating_mul(60_000));
+        let groups = assemble::assemble(&latest, retention_ms).into_iter();
+        self.groups.extend(groups.map(|group| Group {
+            partition,
+            complete: replay.is_complete(),
+            ..group
+        }));
+        let live = || {
+            latest
+                .slots
+                .values()
+                .map(|slot| &slot.latest)
+                .filter(|stored| !stored.value.is_empty())
+        };
+        self.partitions.push(OffsetsPartition {
+            partition,
+            path,
+            live_records: live().count() as u64,
+            live_bytes: live().map(|stored| stored.size).sum(),
+            retention_ms,
+            retention_assumed: retention.is_none_or(|minutes| minutes.assumed),
+            replay,
+        });
+    }
+}
+
+/// Looks only at the partitions that have a commit, and at each of them once.
+fn add_log_ends(groups: &mut [Group], cluster: &[Broker], errors: &mut Vec<Error>) {
+    let mut ends: BTreeMap<(String, i32), Vec<(Option<KafkaId>, i64)>> = BTreeMap::new();
+    for commit in groups.iter().flat_map(|group| &group.offsets) {
+        ends.entry((commit.topic.clone(), commit.partition))
+            .or_default();
+    }
+    for broker in cluster {
+        let wanted = |name: &crate::PartitionName| {
+            name.state == PartitionState::Live
+                && ends.contains_key(&(name.topic.clone(), name.partition))
+        };
+        let partitions: Vec<_> = broker.partitions_where(wanted).collect();
+        for partition in partitions {
+            match partition.and_then(|partition| current_end(broker, &partition)) {
+                Ok(Some((key, end))) => ends.entry(key).or_default().push(end),
+                Ok(None) => {}
+                Err(error) if error.is_race() => {}
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+    for commit in groups.iter_mut().flat_map(|group| &mut group.offsets) {
+        let copies = ends
+            .get(&(commit.topic.clone(), commit.partition))
+            .into_iter()
+            .flatten();
+        let same_topic = copies.filter(|(id, _)| {
+            id.zip(commit.topic_id)
+                .is_none_or(|(on_disk, committed)| on_disk == committed)
+        });
+        commit.set_log_end(same_topic.map(|(_, end)| *end).max());
+    }
+}
+
+type NamedEnd = ((String, i32), (Option<KafkaId>, i64));
+
+/// `None` for a directory that an earlier topic of the same name left behind.
+fn current_end(broker: &Broker, partition: &Partition) -> crate::Result<Option<NamedEnd>> {
+    let id = partition.topic_id()?;
+    let Some(name) = partition
+        .name()
+        .filter(|name| !broker.is_other_topic(&name.topic, id))
+    else {
+        return Ok(None);
+    };
+    Ok(Some((
+        (name.topic.clone(), name.partition),
+        (id, partition.log_end_offset()?),
+    )))
+}
+
+/// Newer groups store their assignments by topic id alone.
+fn name_topics(groups: &mut [Group], cluster: &[Broker]) {
+    let metadata = cluster.iter().find_map(Broker::metadata);
+    for group in groups {
+        let committed: BTreeMap<_, _> = group
+            .offsets
+            .iter()
+            .filter_map(|commit| Some((commit.topic_id?, &commit.topic)))
+            .collect();
+        for assignment in group
+            .members
+            .iter_mut()
+            .flat_map(|member| &mut member.assignment)
+        {
+            if let (None, Some(id)) = (&assignment.topic, assignment.topic_id) {
+                let known = metadata
+                    .and_then(|metadata| metadata.topic_by_id(id))
+                    .map(|topic| &topic.name);
+                assignment.topic = known.or(committed.get(&id).copied()).cloned();
+            }
+        }
+    }
+}
