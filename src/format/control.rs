@@ -1,6 +1,6 @@
 //! The records of control batches.
 
-use nom::Parser;
+use nom::sequence::Tuple;
 use nom::number::complete::{be_i16, be_i32};
 
 use super::Parsed;

@@ -1,6 +1,6 @@
 //! The framing that all three formats share: where a batch ends, and whether it is intact.
 
-use nom::Parser;
+use nom::sequence::Tuple;
 use nom::number::complete::{be_i8, be_i32, be_u32};
 
 use super::Parsed;
@@ -98,7 +98,7 @@ impl Frame {
         let computed = if self.magic == 2 {
             crc32c.of(covered)
         } else {
-            checksum::crc32(covered)
+            crc32c.crc32(covered)
         };
         Checksum {
             stored: self.stored_checksum(batch),

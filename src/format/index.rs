@@ -1,6 +1,6 @@
 //! The entries of `.index` and `.timeindex` files.
 
-use nom::Parser;
+use nom::sequence::Tuple;
 use nom::number::complete::{be_i32, be_i64, be_u32};
 
 use super::Parsed;

@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::batch::{Batch, Place, Storage};
 use super::checksum::Crc32c;
-use super::present;
+use super::{prefetch, present};
 use super::record::{Headers, Record};
 use super::records::Decoder;
 use crate::{BatchHeader, Result, Scratch};
@@ -79,13 +79,13 @@ impl Payload {
     ) -> Result<()> {
         let records = batch.records(scratch)?;
         if batch.header().codec_id() != 0 {
-            self.bytes = Bytes::copy_from_slice(records.rest);
+            self.bytes = Bytes::copy_from_slice(records.rest.as_slice());
             self.rest = 0..self.bytes.len();
         } else {
             if self.bytes.as_ptr_range() != buffer.as_ptr_range() {
                 self.bytes = buffer.clone();
             }
-            self.rest = range_in(buffer, records.rest);
+            self.rest = range_in(buffer, records.rest.as_slice());
         }
         (self.start, self.decoder) = (self.rest.start, records.decoder);
         self.position = batch.place.position;
@@ -99,10 +99,9 @@ impl Payload {
 
     #[inline(always)]
     pub(crate) fn next(&mut self, path: Option<&Arc<Path>>) -> Result<Option<OwnedRecord>> {
-        let mut rest = &self.bytes[self.rest.clone()];
-        let (before, payload_size) = (rest, self.rest.end - self.start);
-        let decoded = self.decoder.next(&mut rest);
-        super::prefetch::ahead(&before[..before.len() - rest.len()], payload_size.max(4096));
+        let mut rest = self.bytes[self.rest.clone()].iter();
+        let payload_position = self.rest.start - self.start;
+        let decoded = self.decoder.next(&mut rest, prefetch::distance(self.rest.end - self.start));
         self.rest.start = self.rest.end - rest.len();
         match decoded {
             Ok(record) => Ok(record.map(|record| OwnedRecord::sharing(&self.bytes, record))),
@@ -110,7 +109,7 @@ impl Payload {
                 path,
                 position: self.position,
             }
-            .flawed(payload_size - before.len(), flaw)),
+            .flawed(payload_position, flaw)),
         }
     }
 }

@@ -3,10 +3,30 @@
 
 const LINE: usize = 64;
 
-/// Asks for the cache line `distance` bytes past the start of `bytes`.
+/// Asks for as many bytes as `record` holds, `distance` further on.
+///
+/// Called once a record, this streams later batches in while the current one is decoded. Large
+/// records leave too little time for that, and the CPU's own prefetcher does better undisturbed.
 #[inline(always)]
-pub(crate) fn line(bytes: &[u8], distance: usize) {
-    let address = bytes.as_ptr().wrapping_add(distance);
+pub(crate) fn ahead(record: &[u8], distance: usize) {
+    let lines = |range: std::ops::Range<usize>| {
+        range.for_each(|index| line(record.as_ptr().wrapping_add(distance).wrapping_add(index * LINE)));
+    };
+    if record.len() <= 4 * LINE {
+        lines(0..4);
+    } else if record.len() <= 7 * LINE {
+        lines(0..7);
+    }
+}
+
+/// The distance that suits a batch of `size` bytes.
+#[inline(always)]
+pub(crate) fn distance(size: usize) -> usize {
+    size.wrapping_mul(2).wrapping_add(4096)
+}
+
+#[inline(always)]
+fn line(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch never faults, whatever the address.
     unsafe {
@@ -14,23 +34,4 @@ pub(crate) fn line(bytes: &[u8], distance: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
-}
-
-/// Asks for about as many bytes as `bytes` holds, `distance` further on.
-///
-/// Called once a record, this streams the next batch in while the current one is decoded.
-#[inline(always)]
-pub(crate) fn ahead(bytes: &[u8], distance: usize) {
-    const LINES_AT_ONCE: usize = 4;
-    const MOST_BYTES: usize = 4096;
-    let mut done = 0;
-    loop {
-        for _ in 0..LINES_AT_ONCE {
-            line(bytes, distance + done);
-            done += LINE;
-        }
-        if done >= bytes.len().min(MOST_BYTES) {
-            return;
-        }
-    }
 }

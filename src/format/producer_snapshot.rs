@@ -1,6 +1,6 @@
 //! Producer `.snapshot` files.
 
-use nom::Parser;
+use nom::sequence::Tuple;
 use nom::number::complete::{be_i16, be_i32, be_i64, be_u32};
 
 use super::checksum::{Checksum, Crc32c};

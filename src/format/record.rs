@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::checksum::{Checksum, Crc32c};
 use super::frame::Frame;
-use super::{present, varint};
+use super::present;
+use super::varint::{self, Input};
 
 /// What is wrong with a record.
 pub(crate) type Flaw = &'static &'static str;
@@ -70,14 +71,14 @@ impl<'a> Record<'a> {
     ///
     /// This is the hot loop, where plain slices are more than twice as fast as nom.
     #[inline(always)]
-    pub(crate) fn parse(input: &mut &'a [u8]) -> Result<Self, Flaw> {
-        let mut body = sized(input)?.ok_or(NEGATIVE)?;
-        let _attributes = body.split_off_first().ok_or(CUT_SHORT)?;
+    pub(crate) fn parse(input: &mut Input<'a>) -> Result<Self, Flaw> {
+        let mut body = sized(input)?.ok_or(NEGATIVE)?.iter();
+        let _attributes = body.next().ok_or(CUT_SHORT)?;
         let timestamp = varint::long(&mut body).ok_or(CUT_SHORT)?;
         let offset = varint::int(&mut body).ok_or(CUT_SHORT)?.into();
         let key = sized(&mut body)?;
         let value = sized(&mut body)?;
-        let headers = if body == [0] {
+        let headers = if body.as_slice() == [0] {
             Headers::NONE
         } else {
             Headers::checked(body)?
@@ -107,15 +108,14 @@ impl fmt::Debug for Record<'_> {
 
 /// Takes a varint length and that many bytes. Any negative length means null.
 #[inline(always)]
-fn sized<'a>(input: &mut &'a [u8]) -> Result<Option<&'a [u8]>, Flaw> {
+fn sized<'a>(input: &mut Input<'a>) -> Result<Option<&'a [u8]>, Flaw> {
     let zigzag = varint::zigzag(input).ok_or(CUT_SHORT)?;
     if zigzag & 1 == 1 {
         return Ok(None);
     }
-    input
-        .split_off(..(zigzag >> 1) as usize)
-        .ok_or(CUT_SHORT)
-        .map(Some)
+    let (bytes, rest) = input.as_slice().split_at_checked((zigzag >> 1) as usize).ok_or(CUT_SHORT)?;
+    *input = rest.iter();
+    Ok(Some(bytes))
 }
 
 /// One header of a record.
@@ -145,7 +145,7 @@ impl<'a> Header<'a> {
     }
 
     #[inline(always)]
-    fn parse(input: &mut &'a [u8]) -> Result<Self, Flaw> {
+    fn parse(input: &mut Input<'a>) -> Result<Self, Flaw> {
         Ok(Self {
             key: sized(input)?.ok_or(NEGATIVE)?,
             value: sized(input)?,
@@ -168,16 +168,16 @@ impl<'a> Headers<'a> {
 
     /// `input` must be a count and exactly that many headers.
     #[inline(always)]
-    fn checked(mut input: &'a [u8]) -> Result<Self, Flaw> {
+    fn checked(mut input: Input<'a>) -> Result<Self, Flaw> {
         let count = varint::int(&mut input).ok_or(CUT_SHORT)?;
         let headers = Self {
-            encoded: input,
+            encoded: input.as_slice(),
             remaining: count.try_into().map_err(|_| NEGATIVE)?,
         };
         for _ in 0..count {
             Header::parse(&mut input)?;
         }
-        if input.is_empty() {
+        if input.len() == 0 {
             Ok(headers)
         } else {
             Err(SURPLUS)
@@ -191,7 +191,10 @@ impl<'a> Iterator for Headers<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Header<'a>> {
         self.remaining = self.remaining.checked_sub(1)?;
-        Header::parse(&mut self.encoded).ok()
+        let mut input = self.encoded.iter();
+        let header = Header::parse(&mut input).ok();
+        self.encoded = input.as_slice();
+        header
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use std::fmt;
 use super::batch::Place;
 use super::header::BatchHeader;
 use super::record::{Flaw, Record};
+use super::varint::{self, Input};
 use super::{legacy, prefetch};
 use crate::Result;
 
@@ -42,35 +43,45 @@ impl Decoder {
 
     /// Takes the next record off `input`. After a flaw it gives no more.
     #[inline(always)]
-    pub(crate) fn next<'a>(&mut self, input: &mut &'a [u8]) -> Result<Option<Record<'a>>, Flaw> {
+    pub(crate) fn next<'a>(&mut self, input: &mut Input<'a>, prefetch_distance: usize) -> Result<Option<Record<'a>>, Flaw> {
+        let before = input.as_slice();
         let parsed = if self.remaining > 0 {
             self.remaining -= 1;
             Record::parse(input)
-        } else if self.remaining < 0 {
-            Err(&"the batch's record count is negative")
-        } else if input.is_empty() {
+        } else if self.remaining == 0 && before.is_empty() {
             return Ok(None);
-        } else if self.legacy {
-            legacy::parse(input)
         } else {
-            Err(&"bytes follow the batch's last record")
+            uncounted(before, self.remaining, self.legacy).map(|(record, rest)| {
+                *input = rest.iter();
+                record
+            })
         };
         let mut record = parsed.inspect_err(|_| {
-            self.remaining = 0;
-            *input = &[];
+            varint::rarely();
+            (self.remaining, *input) = (0, Input::default());
         })?;
+        prefetch::ahead(&before[..before.len() - input.len()], prefetch_distance);
         record.offset = self.base_offset.wrapping_add(record.offset);
-        record.timestamp = self
-            .base_timestamp
-            .wrapping_add(record.timestamp & self.timestamp_mask);
+        record.timestamp = self.base_timestamp.wrapping_add(record.timestamp & self.timestamp_mask);
         Ok(Some(record))
+    }
+}
+
+/// What follows the counted records. Keeping it out of line keeps the magic 2 loop in registers.
+#[cold]
+#[inline(never)]
+fn uncounted(mut input: &[u8], remaining: i32, is_legacy: bool) -> Result<(Record<'_>, &[u8]), Flaw> {
+    match is_legacy {
+        true => Ok((legacy::parse(&mut input)?, input)),
+        false if remaining < 0 => Err(&"the batch's record count is negative"),
+        false => Err(&"bytes follow the batch's last record"),
     }
 }
 
 /// The records of one batch, from [`Batch::records`](crate::Batch::records). It ends after an error.
 #[derive(Clone)]
 pub struct Records<'a> {
-    pub(crate) rest: &'a [u8],
+    pub(crate) rest: Input<'a>,
     pub(crate) decoder: Decoder,
     payload_size: usize,
     place: Place<'a>,
@@ -80,7 +91,7 @@ impl<'a> Records<'a> {
     #[inline(always)]
     pub(crate) fn new(payload: &'a [u8], decoder: Decoder, place: Place<'a>) -> Self {
         Self {
-            rest: payload,
+            rest: payload.iter(),
             decoder,
             payload_size: payload.len(),
             place,
@@ -93,20 +104,9 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let before = self.rest;
-        match self.decoder.next(&mut self.rest) {
-            Ok(record) => {
-                let record = record?;
-                prefetch::ahead(
-                    &before[..before.len() - self.rest.len()],
-                    self.payload_size.max(4096),
-                );
-                Some(Ok(record))
-            }
-            Err(flaw) => Some(Err(self
-                .place
-                .flawed(self.payload_size - before.len(), flaw))),
-        }
+        let left = self.rest.len();
+        let decoded = self.decoder.next(&mut self.rest, prefetch::distance(self.payload_size));
+        decoded.map_err(|flaw| self.place.flawed(self.payload_size - left, flaw)).transpose()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `.txnindex` files.
 
-use nom::Parser;
+use nom::sequence::Tuple;
 use nom::number::complete::{be_i16, be_i64};
 
 use super::Parsed;

@@ -2,58 +2,62 @@
 //!
 //! As in Kafka, padded encodings are accepted and surplus bits of the last byte are dropped.
 
+/// The bytes still to be read. Advancing it moves one pointer, where a slice would move two.
+pub(crate) type Input<'a> = std::slice::Iter<'a, u8>;
+
 const INT_BYTES: usize = 5;
 const LONG_BYTES: usize = 10;
 
 /// Takes a zigzag varint off the front of `input`.
 #[inline(always)]
-pub(crate) fn int(input: &mut &[u8]) -> Option<i32> {
-    let raw = unsigned::<INT_BYTES>(input)? as u32;
+pub(crate) fn int(input: &mut Input<'_>) -> Option<i32> {
+    let raw = zigzag(input)?;
     Some((raw >> 1) as i32 ^ -((raw & 1) as i32))
 }
 
 /// Takes a zigzag varlong off the front of `input`.
 #[inline(always)]
-pub(crate) fn long(input: &mut &[u8]) -> Option<i64> {
+pub(crate) fn long(input: &mut Input<'_>) -> Option<i64> {
     let raw = unsigned::<LONG_BYTES>(input)?;
     Some((raw >> 1) as i64 ^ -((raw & 1) as i64))
 }
 
 /// Takes a zigzag varint without decoding it: odd values are negative, even ones are doubled.
 #[inline(always)]
-pub(crate) fn zigzag(input: &mut &[u8]) -> Option<u32> {
+pub(crate) fn zigzag(input: &mut Input<'_>) -> Option<u32> {
     unsigned::<INT_BYTES>(input).map(|raw| raw as u32)
 }
 
+/// One and two bytes are the common cases. A call for the rest would cost every case registers.
 #[inline(always)]
-fn unsigned<const MOST: usize>(input: &mut &[u8]) -> Option<u64> {
-    let (&first, rest) = input.split_first()?;
+fn unsigned<const MOST: usize>(input: &mut Input<'_>) -> Option<u64> {
+    let first = u64::from(*input.next()?);
     if first < 0x80 {
-        *input = rest;
-        return Some(first.into());
+        return Some(first);
     }
-    let (&second, rest) = rest.split_first()?;
+    let second = u64::from(*input.next()?);
+    let mut value = first - 0x80 + (second << 7);
     if second < 0x80 {
-        *input = rest;
-        return Some(u64::from(first & 0x7f) | u64::from(second) << 7);
+        return Some(value);
     }
-    let (value, length) = many_bytes(input, MOST);
-    *input = input.get(length..)?;
-    Some(value)
+    rarely();
+    let mut shift = 14;
+    while shift < 7 * MOST {
+        let byte = u64::from(*input.next()?);
+        // This takes off the last byte's continuation bit as it adds the new byte.
+        value = value.wrapping_add(byte.wrapping_sub(1) << shift);
+        if byte < 0x80 {
+            return Some(value);
+        }
+        shift += 7;
+    }
+    None
 }
 
-/// The value and its length, which is past any slice's end if the encoding is invalid.
+/// Marks a path as unlikely.
 #[cold]
-fn many_bytes(input: &[u8], most: usize) -> (u64, usize) {
-    let mut value = 0;
-    for (index, &byte) in input.iter().take(most).enumerate() {
-        value |= u64::from(byte & 0x7f) << (7 * index);
-        if byte < 0x80 {
-            return (value, index + 1);
-        }
-    }
-    (0, usize::MAX)
-}
+#[inline(always)]
+pub(crate) fn rarely() {}
 
 #[cfg(test)]
 mod tests {
@@ -62,28 +66,28 @@ mod tests {
     #[test]
     fn reads_the_extremes() {
         assert_eq!(
-            int(&mut &[0xfe, 0xff, 0xff, 0xff, 0x0f][..]),
+            int(&mut [0xfe, 0xff, 0xff, 0xff, 0x0f].iter()),
             Some(i32::MAX)
         );
         assert_eq!(
-            int(&mut &[0xff, 0xff, 0xff, 0xff, 0x0f][..]),
+            int(&mut [0xff, 0xff, 0xff, 0xff, 0x0f].iter()),
             Some(i32::MIN)
         );
         let mut lowest = [0xff; 10];
         lowest[9] = 1;
-        assert_eq!(long(&mut &lowest[..]), Some(i64::MIN));
+        assert_eq!(long(&mut lowest.iter()), Some(i64::MIN));
     }
 
     #[test]
     fn accepts_padding_and_drops_surplus_bits() {
-        assert_eq!(int(&mut &[0x82, 0x80, 0x00][..]), Some(1));
-        assert_eq!(int(&mut &[0x82, 0x80, 0x80, 0x80, 0x70][..]), Some(1));
+        assert_eq!(int(&mut [0x82, 0x80, 0x00].iter()), Some(1));
+        assert_eq!(int(&mut [0x82, 0x80, 0x80, 0x80, 0x70].iter()), Some(1));
     }
 
     #[test]
     fn refuses_endless_and_cut_encodings() {
-        assert_eq!(int(&mut &[0x80, 0x80, 0x80, 0x80, 0x80, 0x00][..]), None);
-        assert_eq!(long(&mut &[0x80; 11][..]), None);
-        assert_eq!(int(&mut &[0x80, 0x80][..]), None);
+        assert_eq!(int(&mut [0x80, 0x80, 0x80, 0x80, 0x80, 0x00].iter()), None);
+        assert_eq!(long(&mut [0x80; 11].iter()), None);
+        assert_eq!(int(&mut [0x80, 0x80].iter()), None);
     }
 }

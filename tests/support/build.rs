@@ -170,9 +170,13 @@ pub fn write_segment(partition: &Path, base_offset: i64, log: &[u8]) -> PathBuf 
     }
     index_time(largest);
     fs::create_dir_all(partition).unwrap();
-    let path = partition.join(super::log_name(base_offset));
+    let path = partition.join(log_name(base_offset));
     fs::write(&path, log).unwrap();
     fs::write(path.with_extension("index"), offsets).unwrap();
     fs::write(path.with_extension("timeindex"), times).unwrap();
     path
+}
+
+pub fn log_name(base_offset: i64) -> String {
+    format!("{base_offset:020}.log")
 }

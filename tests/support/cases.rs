@@ -13,6 +13,8 @@ use kafka_segment::Record;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::log_name;
+
 pub fn testdata() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata")
 }
@@ -185,8 +187,4 @@ impl Case {
         let path = self.source.join("expected").join(partition).join(file);
         parse_lines(&read_maybe_gzipped(&path).unwrap_or_else(|| panic!("{path:?} is missing")))
     }
-}
-
-pub fn log_name(base_offset: i64) -> String {
-    format!("{base_offset:020}.log")
 }

@@ -27,7 +27,7 @@ impl From<Checksum> for crate::ErrorKind {
     }
 }
 
-/// CRC-32C, with the choice of kernel made once so that short batches do not pay for it.
+/// Both CRCs, with the choice of kernel made once so that short batches do not pay for it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Crc32c {
     #[cfg(target_arch = "x86_64")]
@@ -46,13 +46,25 @@ impl Crc32c {
     #[inline(always)]
     pub(crate) fn of(self, bytes: &[u8]) -> u32 {
         #[cfg(target_arch = "x86_64")]
-        if let Some(checksum) = self.short.checksum(bytes) {
+        if let Some(checksum) = self.short.crc32c(bytes) {
             return checksum;
         }
         #[cfg(feature = "simd-crc")]
         return crc_fast::crc32_iscsi(bytes);
         #[cfg(not(feature = "simd-crc"))]
         crc32c::crc32c(bytes)
+    }
+
+    #[inline(always)]
+    pub(crate) fn crc32(self, bytes: &[u8]) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(checksum) = self.short.crc32(bytes) {
+            return checksum;
+        }
+        #[cfg(feature = "simd-crc")]
+        return crc_fast::crc32_iso_hdlc(bytes);
+        #[cfg(not(feature = "simd-crc"))]
+        crc32_append(0, bytes)
     }
 }
 
@@ -89,15 +101,7 @@ pub(crate) fn crc32_append(checksum: u32, bytes: &[u8]) -> u32 {
     })
 }
 
-#[inline]
-pub(crate) fn crc32(bytes: &[u8]) -> u32 {
-    #[cfg(feature = "simd-crc")]
-    return crc_fast::crc32_iso_hdlc(bytes);
-    #[cfg(not(feature = "simd-crc"))]
-    crc32_append(0, bytes)
-}
-
-#[cfg(not(feature = "simd-crc"))]
+#[cfg(any(target_arch = "x86_64", not(feature = "simd-crc")))]
 const IEEE: u32 = 0xedb8_8320;
 
 /// Multiplies a bit-reflected remainder by x to the given power.
@@ -121,7 +125,7 @@ mod tests {
             crc32c_append(crc32c_append(0, b"1234"), b"56789"),
             0xe306_9283
         );
-        assert_eq!(crc32(b"123456789"), 0xcbf4_3926);
+        assert_eq!(Crc32c::detect().crc32(b"123456789"), 0xcbf4_3926);
         assert_eq!(
             crc32_append(crc32_append(0, b"1234"), b"56789"),
             0xcbf4_3926

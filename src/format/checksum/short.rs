@@ -1,4 +1,4 @@
-//! CRC-32C of short inputs on x86-64.
+//! CRCs of short inputs on x86-64.
 //!
 //! A general routine spends longer on set-up and on mispredicted length branches than on the 100
 //! or so bytes of a one-record batch.
@@ -6,15 +6,18 @@
 
 use std::arch::x86_64::*;
 
-use super::times_x;
+use super::{IEEE, times_x};
 
-const POLYNOMIAL: u32 = 0x82f6_3b78;
+const CASTAGNOLI: u32 = 0x82f6_3b78;
 const BLOCK: usize = 64;
 /// Blocks that are always processed, so that the commonest lengths take no branch.
-const BRANCH_FREE_BLOCKS: usize = 4;
+const MASKED_BLOCKS: usize = 4;
 const MOST_BLOCKS: usize = 16;
-const LONGEST_WIDE: usize = MOST_BLOCKS * BLOCK;
+const LONGEST_WIDE: usize = MOST_BLOCKS * BLOCK - 1;
 const LONGEST_NARROW: usize = 384;
+
+static CRC32C: Tables = Tables::new(CASTAGNOLI);
+static CRC32: Tables = Tables::new(IEEE);
 
 /// Only [`Kernel::detect`] makes one, so holding it proves that the CPU can run it.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +37,6 @@ impl Kernel {
         } else if cfg!(feature = "simd-crc")
             && is_x86_feature_detected!("avx512bw")
             && is_x86_feature_detected!("vpclmulqdq")
-            && is_x86_feature_detected!("bmi2")
         {
             Instructions::Avx512
         } else {
@@ -44,14 +46,25 @@ impl Kernel {
 
     /// `None` if the general routine is the better choice.
     #[inline(always)]
-    pub(super) fn checksum(self, bytes: &[u8]) -> Option<u32> {
+    pub(super) fn crc32c(self, bytes: &[u8]) -> Option<u32> {
         match self.0 {
-            // SAFETY: `detect` saw every feature that `wide` enables; AVX-512BW implies AVX-512F.
-            Instructions::Avx512 if bytes.len() <= LONGEST_WIDE => Some(unsafe { wide(bytes) }),
             // SAFETY: `detect` saw SSE 4.2.
             Instructions::Sse42 if bytes.len() <= LONGEST_NARROW => Some(unsafe { narrow(bytes) }),
-            _ => None,
+            _ => self.wide(&CRC32C, bytes),
         }
+    }
+
+    /// `None` if the general routine is the better choice.
+    #[inline(always)]
+    pub(super) fn crc32(self, bytes: &[u8]) -> Option<u32> {
+        self.wide(&CRC32, bytes)
+    }
+
+    #[inline(always)]
+    fn wide(self, tables: &Tables, bytes: &[u8]) -> Option<u32> {
+        let suits = matches!(self.0, Instructions::Avx512) && bytes.len() <= LONGEST_WIDE;
+        // SAFETY: `detect` saw every feature that `wide` enables; AVX-512BW implies AVX-512F.
+        suits.then(|| unsafe { wide(tables, bytes) })
     }
 }
 
@@ -70,78 +83,98 @@ fn narrow(bytes: &[u8]) -> u32 {
 /// A CRC is linear: each 8-byte word is multiplied by the power of x for its distance from the
 /// end, and the products are summed. Zeros in front change nothing, so the input is cut into
 /// blocks from its end and masked loads supply the zeros.
-#[target_feature(enable = "sse4.2,bmi2,avx512f,avx512bw,vpclmulqdq")]
-fn wide(bytes: &[u8]) -> u32 {
-    let of_zeros = CHECKSUM_OF_ZEROS[bytes.len()];
-    let add_block = |sum: __m512i, block: usize| {
-        let reach = (block + 1) * BLOCK;
-        let outside = reach.saturating_sub(bytes.len()).min(BLOCK);
-        let mask = !_bzhi_u64(u64::MAX, outside as u32);
-        let start = bytes.as_ptr_range().end.wrapping_sub(reach);
-        // SAFETY: the block ends inside `bytes` or before it, and the mask leaves out every byte
-        // before its start. Bytes that are masked out are not accessed.
-        let words = unsafe { _mm512_maskz_loadu_epi8(mask, start.cast()) };
-        // SAFETY: a row of multipliers is exactly 64 bytes.
-        let powers = unsafe { _mm512_loadu_si512(MULTIPLIERS.0[block].as_ptr().cast()) };
+#[target_feature(enable = "avx512f,avx512bw,vpclmulqdq")]
+fn wide(tables: &Tables, mut bytes: &[u8]) -> u32 {
+    let of_zeros = tables.of_zeros[bytes.len()];
+    let mut rows = tables.multipliers.iter();
+    let mut sum = _mm512_setzero_si512();
+    let mut add = |words: __m512i| {
+        let powers = rows.next().map_or(_mm512_setzero_si512(), |row| load(row));
         let even = _mm512_clmulepi64_epi128::<0x00>(words, powers);
         let odd = _mm512_clmulepi64_epi128::<0x11>(words, powers);
-        _mm512_xor_si512(sum, _mm512_xor_si512(even, odd))
+        sum = _mm512_xor_si512(sum, _mm512_xor_si512(even, odd));
     };
-    let mut sum = _mm512_setzero_si512();
-    for block in 0..BRANCH_FREE_BLOCKS {
-        sum = add_block(sum, block);
+    while let Some((rest, block)) = bytes.split_last_chunk().filter(|_| bytes.len() >= MASKED_BLOCKS * BLOCK) {
+        add(load(block));
+        bytes = rest;
     }
-    for block in BRANCH_FREE_BLOCKS..bytes.len().div_ceil(BLOCK) {
-        sum = add_block(sum, block);
+    let length = _mm512_set1_epi8(bytes.len() as i8);
+    for (block, distances) in DISTANCES_FROM_END.iter().enumerate() {
+        let inside = _mm512_cmplt_epu8_mask(load(distances), length);
+        let start = bytes.as_ptr_range().end.wrapping_sub((block + 1) * BLOCK);
+        // SAFETY: the mask keeps only bytes that are less than `bytes.len()` from its end, and
+        // bytes that are masked out are not accessed.
+        add(unsafe { _mm512_maskz_loadu_epi8(inside, start.cast()) });
     }
-    let half = _mm256_xor_si256(
-        _mm512_castsi512_si256(sum),
-        _mm512_extracti64x4_epi64::<1>(sum),
-    );
-    let lane = _mm_xor_si128(
-        _mm256_castsi256_si128(half),
-        _mm256_extracti128_si256::<1>(half),
-    );
-    let state = _mm_crc32_u64(0, _mm_cvtsi128_si64(lane) as u64);
-    _mm_crc32_u64(state, _mm_extract_epi64::<1>(lane) as u64) as u32 ^ of_zeros
+    let half = _mm256_xor_si256(_mm512_castsi512_si256(sum), _mm512_extracti64x4_epi64::<1>(sum));
+    let lane = _mm_xor_si128(_mm256_castsi256_si128(half), _mm256_extracti128_si256::<1>(half));
+    // Barrett reduction of the 96-bit sum.
+    let constants = _mm_set_epi64x(tables.polynomial as i64, tables.inverse as i64);
+    let multiple = _mm_clmulepi64_si128::<0x10>(_mm_clmulepi64_si128::<0x00>(lane, constants), constants);
+    _mm_extract_epi32::<2>(_mm_xor_si128(lane, multiple)) as u32 ^ of_zeros
 }
 
-#[repr(align(64))]
-struct Multipliers([[u64; BLOCK / 8]; MOST_BLOCKS]);
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn load(block: &[u8; BLOCK]) -> __m512i {
+    // SAFETY: the block is exactly the 64 bytes that are loaded.
+    unsafe { _mm512_loadu_si512(block.as_ptr().cast()) }
+}
 
-/// For a word that ends `d` bytes before the end: x^(8d - 33). The 33 undoes the shift that a
-/// 95-bit product gets from being read as 128 reflected bits.
-static MULTIPLIERS: Multipliers = {
-    let mut power: u32 = 1 << 31;
-    let mut divisions = 0;
-    while divisions < 33 {
-        power = if power >> 31 == 1 {
-            (power ^ POLYNOMIAL) << 1 | 1
-        } else {
-            power << 1
+const DISTANCES_FROM_END: [[u8; BLOCK]; MASKED_BLOCKS] = {
+    let mut blocks = [[0; BLOCK]; MASKED_BLOCKS];
+    let mut distance = 0;
+    while distance < MASKED_BLOCKS * BLOCK {
+        blocks[distance / BLOCK][BLOCK - 1 - distance % BLOCK] = distance as u8;
+        distance += 1;
+    }
+    blocks
+};
+
+/// The constants of one CRC, all bit-reflected.
+#[repr(C, align(64))]
+struct Tables {
+    /// For each word that ends `d` bytes before the input does, x^(8d + 32) in 33 bits.
+    multipliers: [[u8; BLOCK]; MOST_BLOCKS],
+    /// What the initial and final inversions add, by input length.
+    of_zeros: [u32; LONGEST_WIDE + 1],
+    /// In 33 bits.
+    polynomial: u64,
+    /// What gives 1 in the low 64 bits when multiplied by the polynomial.
+    inverse: u64,
+}
+
+impl Tables {
+    const fn new(reflected: u32) -> Self {
+        let mut tables = Self {
+            multipliers: [[0; BLOCK]; MOST_BLOCKS],
+            of_zeros: [0; LONGEST_WIDE + 1],
+            polynomial: (reflected as u64) << 1 | 1,
+            inverse: 0,
         };
-        divisions += 1;
+        let (mut distance, mut power) = (0, reflected);
+        while distance <= LONGEST_WIDE {
+            let word = ((power as u64) << 1).to_be_bytes();
+            tables.multipliers[distance / BLOCK][BLOCK - 1 - distance % BLOCK] = word[distance % 8];
+            if distance % 8 == 7 {
+                power = times_x(power, 64, reflected);
+            }
+            if distance > 0 {
+                tables.of_zeros[distance] = !times_x(!tables.of_zeros[distance - 1], 8, reflected);
+            }
+            distance += 1;
+        }
+        let (mut bit, mut remainder) = (0, 1);
+        while bit < 64 {
+            if remainder >> bit & 1 == 1 {
+                tables.inverse |= 1 << bit;
+                remainder ^= tables.polynomial << bit;
+            }
+            bit += 1;
+        }
+        tables
     }
-    let mut rows = [[0; BLOCK / 8]; MOST_BLOCKS];
-    let mut word = 0;
-    while word < LONGEST_WIDE / 8 {
-        rows[word / 8][7 - word % 8] = power as u64;
-        power = times_x(power, 64, POLYNOMIAL);
-        word += 1;
-    }
-    Multipliers(rows)
-};
-
-/// What the initial and final inversions add, by input length.
-static CHECKSUM_OF_ZEROS: [u32; LONGEST_WIDE + 1] = {
-    let mut table = [0; LONGEST_WIDE + 1];
-    let mut length = 1;
-    while length < table.len() {
-        table[length] = !times_x(!table[length - 1], 8, POLYNOMIAL);
-        length += 1;
-    }
-    table
-};
+}
 
 #[cfg(test)]
 mod tests {
@@ -156,7 +189,7 @@ mod tests {
         })]
 
         #[test]
-        fn every_kernel_agrees_with_crc32c_at_every_length(
+        fn every_kernel_agrees_with_the_libraries_at_every_length(
             bytes in prop::collection::vec(any::<u8>(), LONGEST_WIDE + 70),
             start in 0..64usize,
         ) {
@@ -166,8 +199,11 @@ mod tests {
             }
             for end in start..bytes.len() {
                 let input = &bytes[start..end];
-                for checksum in kernels.iter().filter_map(|kernel| kernel.checksum(input)) {
+                for checksum in kernels.iter().filter_map(|kernel| kernel.crc32c(input)) {
                     prop_assert_eq!(checksum, crc32c::crc32c(input));
+                }
+                for checksum in kernels.iter().filter_map(|kernel| kernel.crc32(input)) {
+                    prop_assert_eq!(checksum, super::super::crc32_append(0, input));
                 }
             }
         }
