@@ -23,13 +23,23 @@ fn decode(criterion: &mut Criterion) {
         let read = OpenOptions::new().allow_mapping(false).open(&path).unwrap();
 
         let mut group = criterion.benchmark_group(shape.name);
-        group.throughput(Throughput::ElementsAndBytes { elements: expected.records, bytes: log.len() as u64 });
+        group.throughput(Throughput::ElementsAndBytes {
+            elements: expected.records,
+            bytes: log.len() as u64,
+        });
         group.sampling_mode(SamplingMode::Flat).sample_size(10);
-        group.warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-        let walks: [(&str, &Segment, Walk); 3] =
-            [("mapped", &mapped, work::iterate), ("read", &read, work::lend), ("owned", &mapped, work::owned)];
+        group
+            .warm_up_time(Duration::from_millis(300))
+            .measurement_time(Duration::from_secs(1));
+        let walks: [(&str, &Segment, Walk); 3] = [
+            ("mapped", &mapped, work::iterate),
+            ("read", &read, work::lend),
+            ("owned", &mapped, work::owned),
+        ];
         for (name, segment, walk) in walks {
-            group.bench_function(name, |bencher| bencher.iter(|| assert_eq!(walk(segment).unwrap(), expected)));
+            group.bench_function(name, |bencher| {
+                bencher.iter(|| assert_eq!(walk(segment).unwrap(), expected))
+            });
         }
         group.finish();
     }

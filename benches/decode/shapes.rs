@@ -16,8 +16,20 @@ pub struct Shape {
     codec: u16,
 }
 
-const fn shape(name: &'static str, value_size: usize, headers: usize, batch_size: usize, codec: u16) -> Shape {
-    Shape { name, value_size, headers, batch_size, codec }
+const fn shape(
+    name: &'static str,
+    value_size: usize,
+    headers: usize,
+    batch_size: usize,
+    codec: u16,
+) -> Shape {
+    Shape {
+        name,
+        value_size,
+        headers,
+        batch_size,
+        codec,
+    }
 }
 
 pub const SHAPES: [Shape; 8] = [
@@ -36,10 +48,17 @@ impl Shape {
     pub fn build(&self) -> (Vec<u8>, Tally) {
         let (mut log, mut tally, mut written) = (Vec::new(), Tally::default(), 0);
         while written < UNCOMPRESSED_BYTES {
-            let mut batch = TestBatch { base_offset: tally.records as i64, ..Default::default() };
+            let mut batch = TestBatch {
+                base_offset: tally.records as i64,
+                ..Default::default()
+            };
             for _ in 0..(self.batch_size / (self.value_size + 20)).max(1) {
                 let record = self.record(tally.records);
-                let headers: usize = record.headers.iter().map(|(key, value)| key.len() + length(value.as_deref())).sum();
+                let headers: usize = record
+                    .headers
+                    .iter()
+                    .map(|(key, value)| key.len() + length(value.as_deref()))
+                    .sum();
                 let bytes = length(record.key.as_deref()) + self.value_size + headers;
                 tally.add(tally.records as i64, record.timestamp, bytes);
                 batch.records.push(record);
@@ -55,12 +74,23 @@ impl Shape {
         let mut value = Vec::new();
         let mut noise = number;
         while value.len() < self.value_size {
-            noise = noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            noise = noise
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1_442_695_040_888_963_407);
             let (user, price) = (noise >> 50, noise >> 30 & 0xfff);
-            write!(value, r#"{{"user":"user-{user}","event":"checkout","price":{price},"currency":"EUR"}}"#).unwrap();
+            write!(
+                value,
+                r#"{{"user":"user-{user}","event":"checkout","price":{price},"currency":"EUR"}}"#
+            )
+            .unwrap();
         }
         value.truncate(self.value_size);
-        let header = |index: usize| (format!("header-{index}").into_bytes(), Some(format!("{noise:016x}").into_bytes()));
+        let header = |index: usize| {
+            (
+                format!("header-{index}").into_bytes(),
+                Some(format!("{noise:016x}").into_bytes()),
+            )
+        };
         TestRecord {
             timestamp: 1_700_000_000_000 + number as i64 / 8,
             key: Some(format!("key-{:07}", noise >> 44).into_bytes()),
@@ -73,11 +103,21 @@ impl Shape {
         use structured_zstd::encoding::{CompressionLevel, compress_to_vec};
         const LZ4_FRAME_START: [u8; 7] = [0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82];
         match self.codec {
-            1 => sirocco::compress(sirocco::Format::Gzip, sirocco::deflate::Level::DEFAULT, &payload),
+            1 => sirocco::compress(
+                sirocco::Format::Gzip,
+                sirocco::deflate::Level::DEFAULT,
+                &payload,
+            ),
             2 => snap::raw::Encoder::new().compress_vec(&payload).unwrap(),
             3 => {
                 let block = lz4_flex::block::compress(&payload);
-                [&LZ4_FRAME_START[..], &(block.len() as u32).to_le_bytes(), &block, &[0; 4]].concat()
+                [
+                    &LZ4_FRAME_START[..],
+                    &(block.len() as u32).to_le_bytes(),
+                    &block,
+                    &[0; 4],
+                ]
+                .concat()
             }
             4 => compress_to_vec(&payload[..], CompressionLevel::Default),
             _ => payload,

@@ -13,7 +13,11 @@ impl Tally {
     #[inline(always)]
     pub fn add(&mut self, offset: i64, timestamp: i64, bytes: usize) {
         self.records += 1;
-        self.digest = self.digest.wrapping_add(offset).wrapping_add(timestamp).wrapping_add(bytes as i64);
+        self.digest = self
+            .digest
+            .wrapping_add(offset)
+            .wrapping_add(timestamp)
+            .wrapping_add(bytes as i64);
     }
 
     #[inline(always)]
@@ -57,7 +61,9 @@ pub fn iterate(segment: &Segment) -> Result<Tally> {
 
 pub fn lend(segment: &Segment) -> Result<Tally> {
     let (mut tally, mut scratch) = (Tally::default(), Scratch::new());
-    segment.batches().lend(|batch| tally.add_batch(batch, &mut scratch))?;
+    segment
+        .batches()
+        .lend(|batch| tally.add_batch(batch, &mut scratch))?;
     Ok(tally)
 }
 

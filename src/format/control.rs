@@ -1,7 +1,7 @@
 //! The records of control batches.
 
-use nom::sequence::Tuple;
 use nom::number::complete::{be_i16, be_i32};
+use nom::sequence::Tuple;
 
 use super::Parsed;
 use crate::{Batch, Record, Result, Scratch};

@@ -1,7 +1,7 @@
 //! The framing that all three formats share: where a batch ends, and whether it is intact.
 
-use nom::sequence::Tuple;
 use nom::number::complete::{be_i8, be_i32, be_u32};
+use nom::sequence::Tuple;
 
 use super::Parsed;
 use super::checksum::{self, Checksum, Crc32c};

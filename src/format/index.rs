@@ -1,7 +1,7 @@
 //! The entries of `.index` and `.timeindex` files.
 
-use nom::sequence::Tuple;
 use nom::number::complete::{be_i32, be_i64, be_u32};
+use nom::sequence::Tuple;
 
 use super::Parsed;
 

@@ -10,7 +10,14 @@ const LINE: usize = 64;
 #[inline(always)]
 pub(crate) fn ahead(record: &[u8], distance: usize) {
     let lines = |range: std::ops::Range<usize>| {
-        range.for_each(|index| line(record.as_ptr().wrapping_add(distance).wrapping_add(index * LINE)));
+        range.for_each(|index| {
+            line(
+                record
+                    .as_ptr()
+                    .wrapping_add(distance)
+                    .wrapping_add(index * LINE),
+            )
+        });
     };
     if record.len() <= 4 * LINE {
         lines(0..4);

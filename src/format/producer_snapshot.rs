@@ -1,7 +1,7 @@
 //! Producer `.snapshot` files.
 
-use nom::sequence::Tuple;
 use nom::number::complete::{be_i16, be_i32, be_i64, be_u32};
+use nom::sequence::Tuple;
 
 use super::checksum::{Checksum, Crc32c};
 use super::{Parsed, present};

@@ -113,7 +113,10 @@ fn sized<'a>(input: &mut Input<'a>) -> Result<Option<&'a [u8]>, Flaw> {
     if zigzag & 1 == 1 {
         return Ok(None);
     }
-    let (bytes, rest) = input.as_slice().split_at_checked((zigzag >> 1) as usize).ok_or(CUT_SHORT)?;
+    let (bytes, rest) = input
+        .as_slice()
+        .split_at_checked((zigzag >> 1) as usize)
+        .ok_or(CUT_SHORT)?;
     *input = rest.iter();
     Ok(Some(bytes))
 }

@@ -43,7 +43,11 @@ impl Decoder {
 
     /// Takes the next record off `input`. After a flaw it gives no more.
     #[inline(always)]
-    pub(crate) fn next<'a>(&mut self, input: &mut Input<'a>, prefetch_distance: usize) -> Result<Option<Record<'a>>, Flaw> {
+    pub(crate) fn next<'a>(
+        &mut self,
+        input: &mut Input<'a>,
+        prefetch_distance: usize,
+    ) -> Result<Option<Record<'a>>, Flaw> {
         let before = input.as_slice();
         let parsed = if self.remaining > 0 {
             self.remaining -= 1;
@@ -62,7 +66,9 @@ impl Decoder {
         })?;
         prefetch::ahead(&before[..before.len() - input.len()], prefetch_distance);
         record.offset = self.base_offset.wrapping_add(record.offset);
-        record.timestamp = self.base_timestamp.wrapping_add(record.timestamp & self.timestamp_mask);
+        record.timestamp = self
+            .base_timestamp
+            .wrapping_add(record.timestamp & self.timestamp_mask);
         Ok(Some(record))
     }
 }
@@ -70,7 +76,11 @@ impl Decoder {
 /// What follows the counted records. Keeping it out of line keeps the magic 2 loop in registers.
 #[cold]
 #[inline(never)]
-fn uncounted(mut input: &[u8], remaining: i32, is_legacy: bool) -> Result<(Record<'_>, &[u8]), Flaw> {
+fn uncounted(
+    mut input: &[u8],
+    remaining: i32,
+    is_legacy: bool,
+) -> Result<(Record<'_>, &[u8]), Flaw> {
     match is_legacy {
         true => Ok((legacy::parse(&mut input)?, input)),
         false if remaining < 0 => Err(&"the batch's record count is negative"),
@@ -105,8 +115,12 @@ impl<'a> Iterator for Records<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let left = self.rest.len();
-        let decoded = self.decoder.next(&mut self.rest, prefetch::distance(self.payload_size));
-        decoded.map_err(|flaw| self.place.flawed(self.payload_size - left, flaw)).transpose()
+        let decoded = self
+            .decoder
+            .next(&mut self.rest, prefetch::distance(self.payload_size));
+        decoded
+            .map_err(|flaw| self.place.flawed(self.payload_size - left, flaw))
+            .transpose()
     }
 }
 

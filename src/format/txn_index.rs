@@ -1,7 +1,7 @@
 //! `.txnindex` files.
 
-use nom::sequence::Tuple;
 use nom::number::complete::{be_i16, be_i64};
+use nom::sequence::Tuple;
 
 use super::Parsed;
 use crate::{Error, Result};

@@ -22,6 +22,8 @@ pub enum Source {
     Topic,
     /// What Kafka creates this internal topic with.
     InternalTopic,
+    /// In force according to saved `--describe` output, which does not show the level.
+    Described,
     /// A dynamic setting of this broker.
     Broker,
     /// A dynamic setting of all brokers.
@@ -37,6 +39,7 @@ pub enum Source {
 pub struct Level {
     source: Source,
     values: Arc<BTreeMap<&'static str, String>>,
+    certain: bool,
 }
 
 impl Level {
@@ -72,6 +75,7 @@ impl Level {
         }
         Ok(Self {
             source,
+            certain: true,
             values: Arc::new(
                 ranked
                     .into_iter()
@@ -80,13 +84,22 @@ impl Level {
             ),
         })
     }
+
+    /// Marks a level that may be out of date. Its values are used, but all that it could change is assumed.
+    #[must_use]
+    pub fn uncertain(self) -> Self {
+        Self {
+            certain: false,
+            ..self
+        }
+    }
 }
 
 /// The rank and unit of `name`, if it is a name for `known` at this level.
 fn spelling(known: &Known, source: Source, name: &str) -> Option<(usize, i64)> {
     let by_own_name = match source {
         Source::Override => true,
-        Source::Topic | Source::InternalTopic => known.per_topic,
+        Source::Topic | Source::InternalTopic | Source::Described => known.per_topic,
         _ if known.per_topic => {
             let rank = known
                 .broker_names
@@ -218,10 +231,16 @@ impl Settings {
                 Source::ServerProperties,
             ],
         };
-        let assumed = source != Source::InternalTopic
-            && can_be_set_at
-                .iter()
-                .any(|&level| level < source && !is_given(level));
+        let in_doubt = |level: &Level| {
+            !level.certain
+                && level.source <= source
+                && (level.source == source || can_be_set_at.contains(&level.source))
+        };
+        let assumed = self.levels.iter().any(in_doubt)
+            || source != Source::InternalTopic
+                && can_be_set_at
+                    .iter()
+                    .any(|&level| level < source && !is_given(level));
         Some(Setting {
             name: known.name,
             value,

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use kafka_segment::state::{ServerProperties, Supplied};
+
 /// Where settings come from, besides the metadata log.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings")]
@@ -17,6 +19,22 @@ pub struct SettingsArgs {
     /// Override a topic setting, such as retention.ms=86400000
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
+}
+
+impl SettingsArgs {
+    pub fn read(&self) -> kafka_segment::Result<Supplied> {
+        let mut supplied = Supplied::default();
+        supplied.server_properties = self
+            .config
+            .as_ref()
+            .map(ServerProperties::read)
+            .transpose()?;
+        for file in &self.describe {
+            supplied.described.add_file(file)?;
+        }
+        supplied.overrides.clone_from(&self.set);
+        Ok(supplied)
+    }
 }
 
 /// The time to judge by.

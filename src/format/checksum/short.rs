@@ -94,7 +94,10 @@ fn wide(tables: &Tables, mut bytes: &[u8]) -> u32 {
         let odd = _mm512_clmulepi64_epi128::<0x11>(words, powers);
         sum = _mm512_xor_si512(sum, _mm512_xor_si512(even, odd));
     };
-    while let Some((rest, block)) = bytes.split_last_chunk().filter(|_| bytes.len() >= MASKED_BLOCKS * BLOCK) {
+    while let Some((rest, block)) = bytes
+        .split_last_chunk()
+        .filter(|_| bytes.len() >= MASKED_BLOCKS * BLOCK)
+    {
         add(load(block));
         bytes = rest;
     }
@@ -106,11 +109,18 @@ fn wide(tables: &Tables, mut bytes: &[u8]) -> u32 {
         // bytes that are masked out are not accessed.
         add(unsafe { _mm512_maskz_loadu_epi8(inside, start.cast()) });
     }
-    let half = _mm256_xor_si256(_mm512_castsi512_si256(sum), _mm512_extracti64x4_epi64::<1>(sum));
-    let lane = _mm_xor_si128(_mm256_castsi256_si128(half), _mm256_extracti128_si256::<1>(half));
+    let half = _mm256_xor_si256(
+        _mm512_castsi512_si256(sum),
+        _mm512_extracti64x4_epi64::<1>(sum),
+    );
+    let lane = _mm_xor_si128(
+        _mm256_castsi256_si128(half),
+        _mm256_extracti128_si256::<1>(half),
+    );
     // Barrett reduction of the 96-bit sum.
     let constants = _mm_set_epi64x(tables.polynomial as i64, tables.inverse as i64);
-    let multiple = _mm_clmulepi64_si128::<0x10>(_mm_clmulepi64_si128::<0x00>(lane, constants), constants);
+    let multiple =
+        _mm_clmulepi64_si128::<0x10>(_mm_clmulepi64_si128::<0x00>(lane, constants), constants);
     _mm_extract_epi32::<2>(_mm_xor_si128(lane, multiple)) as u32 ^ of_zeros
 }
 
