@@ -48,14 +48,11 @@ impl Broker {
         let has_gap = source == TopicSource::MetadataLog
             && !self.metadata().is_some_and(ClusterMetadata::is_complete);
         let certain = !has_gap && (id.is_some() || topic.id.is_none());
-        let level = Level::new(
-            Source::Topic,
-            topic.effective.iter().chain(&topic.overrides),
-        )?;
-        Ok(if certain {
-            settings.with(level)
-        } else {
+        let settings = settings.with(level(Source::Topic, &topic.overrides, certain)?);
+        Ok(if topic.effective.is_empty() {
             settings
+        } else {
+            settings.with(level(Source::Described, &topic.effective, certain)?)
         })
     }
 
@@ -137,8 +134,7 @@ impl Broker {
         ] {
             levels.extend(
                 values
-                    .filter(|_| certain)
-                    .map(|values| Level::new(source, values))
+                    .map(|values| level(source, values, certain))
                     .transpose()?,
             );
         }
@@ -165,4 +161,8 @@ impl Broker {
                 .then_some(nothing),
         }
     }
+}
+
+fn level(source: Source, values: &Values, certain: bool) -> Result<Level> {
+    Level::new(source, values).map(|level| if certain { level } else { level.uncertain() })
 }

@@ -11,7 +11,7 @@ use crate::state::layout::coordinator::read_value;
 use crate::state::layout::groups::{Commit, GroupRecord};
 use crate::state::layout::{Parsed, Reader, Text, Wire};
 use crate::state::replay::{Machine, Origin};
-use crate::{BatchHeader, ControlType, Record};
+use crate::{Batch, BatchHeader, ControlType, Record};
 
 const COMMIT: i16 = 1;
 
@@ -81,9 +81,15 @@ pub(super) struct Latest {
     /// The slots in each producer's open transaction. A stale index does no harm.
     open: HashMap<i64, Vec<usize>>,
     spare_lists: Vec<Vec<usize>>,
+    /// The slot after that of the batch's previous record.
+    guess: Option<usize>,
 }
 
 impl Machine for Latest {
+    fn begin(&mut self, _: &Batch<'_>, _: &mut Replay) {
+        self.guess = None;
+    }
+
     #[inline]
     fn apply(&mut self, record: &Record<'_>, origin: &Origin<'_>, replay: &mut Replay) {
         let result = match (record.key(), record.value()) {
@@ -185,10 +191,22 @@ impl Latest {
 
     #[inline(always)]
     fn slot_for(&mut self, key: &[u8]) -> Parsed<usize> {
-        match self.slots.get_index_of(key) {
-            Some(index) => Ok(index),
-            None => self.add_slot(key),
-        }
+        // A consumer commits its partitions in the same order each time, so the next slot is a good guess.
+        let is_right = |guess: &usize| {
+            self.slots
+                .get_index(*guess)
+                .is_some_and(|(held, _)| **held == *key)
+        };
+        let index = match self
+            .guess
+            .filter(is_right)
+            .or_else(|| self.slots.get_index_of(key))
+        {
+            Some(index) => index,
+            None => self.add_slot(key)?,
+        };
+        self.guess = Some(index + 1);
+        Ok(index)
     }
 
     #[inline(never)]

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::slice;
 
+use foldhash::{HashMap, HashSet};
 use latest::Latest;
 use model::Group;
 
@@ -15,7 +16,7 @@ use super::broker::{clusters, newest_copies};
 use super::replay::{Player, again_after_race};
 use super::{Broker, Replay};
 use crate::retention::{Setting, Settings};
-use crate::{Error, KafkaId, Partition, PartitionState};
+use crate::{Error, KafkaId, Partition, PartitionName, PartitionState, Result};
 
 const TOPIC: &str = "__consumer_offsets";
 const RETENTION: &str = "offsets.retention.minutes";
@@ -142,56 +143,67 @@ impl Groups {
     }
 }
 
+/// A replica's log end.
+struct LogEnd {
+    topic_id: Option<KafkaId>,
+    offset: i64,
+}
+
 /// Looks only at the partitions that have a commit, and at each of them once.
 fn add_log_ends(groups: &mut [Group], cluster: &[Broker], errors: &mut Vec<Error>) {
-    let mut ends: BTreeMap<(String, i32), Vec<(Option<KafkaId>, i64)>> = BTreeMap::new();
-    for commit in groups.iter().flat_map(|group| &group.offsets) {
-        ends.entry((commit.topic.clone(), commit.partition))
-            .or_default();
-    }
+    let commits = groups.iter().flat_map(|group| &group.offsets);
+    let committed: HashSet<_> = commits
+        .map(|commit| (commit.topic.as_str(), commit.partition))
+        .collect();
+    let wanted = |name: &PartitionName| {
+        name.state == PartitionState::Live && committed.contains(&(&name.topic, name.partition))
+    };
+    let mut ends = Ends::default();
     for broker in cluster {
-        let wanted = |name: &crate::PartitionName| {
-            name.state == PartitionState::Live
-                && ends.contains_key(&(name.topic.clone(), name.partition))
-        };
-        let partitions: Vec<_> = broker.partitions_where(wanted).collect();
-        for partition in partitions {
-            match partition.and_then(|partition| current_end(broker, &partition)) {
-                Ok(Some((key, end))) => ends.entry(key).or_default().push(end),
-                Ok(None) => {}
-                Err(error) if error.is_race() => {}
-                Err(error) => errors.push(error),
-            }
-        }
+        let added = broker
+            .partitions_where(wanted)
+            .map(|partition| add_end(&mut ends, broker, &partition?));
+        errors.extend(
+            added
+                .filter_map(Result::err)
+                .filter(|error| !error.is_race()),
+        );
     }
     for commit in groups.iter_mut().flat_map(|group| &mut group.offsets) {
-        let copies = ends
-            .get(&(commit.topic.clone(), commit.partition))
+        let replicas = ends
+            .get(&commit.topic)
+            .and_then(|topic| topic.get(&commit.partition))
             .into_iter()
             .flatten();
-        let same_topic = copies.filter(|(id, _)| {
-            id.zip(commit.topic_id)
+        let same_topic = replicas.filter(|end| {
+            end.topic_id
+                .zip(commit.topic_id)
                 .is_none_or(|(on_disk, committed)| on_disk == committed)
         });
-        commit.set_log_end(same_topic.map(|(_, end)| *end).max());
+        commit.set_log_end(same_topic.map(|end| end.offset).max());
     }
 }
 
-type NamedEnd = ((String, i32), (Option<KafkaId>, i64));
+type Ends = HashMap<String, HashMap<i32, Vec<LogEnd>>>;
 
-/// `None` for a directory that an earlier topic of the same name left behind.
-fn current_end(broker: &Broker, partition: &Partition) -> crate::Result<Option<NamedEnd>> {
-    let id = partition.topic_id()?;
-    let Some(name) = partition
+/// Passes over a directory that an earlier topic of the same name left behind.
+fn add_end(ends: &mut Ends, broker: &Broker, partition: &Partition) -> Result<()> {
+    let topic_id = partition.topic_id()?;
+    if let Some(name) = partition
         .name()
-        .filter(|name| !broker.is_other_topic(&name.topic, id))
-    else {
-        return Ok(None);
-    };
-    Ok(Some((
-        (name.topic.clone(), name.partition),
-        (id, partition.log_end_offset()?),
-    )))
+        .filter(|name| !broker.is_other_topic(&name.topic, topic_id))
+    {
+        let end = LogEnd {
+            topic_id,
+            offset: partition.log_end_offset()?,
+        };
+        ends.entry(name.topic.clone())
+            .or_default()
+            .entry(name.partition)
+            .or_default()
+            .push(end);
+    }
+    Ok(())
 }
 
 /// Newer groups store their assignments by topic id alone.
