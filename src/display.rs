@@ -6,7 +6,9 @@ use std::fmt::{self, Write};
 const CYCLE_MS: i64 = 146_097 * 86_400_000;
 const CYCLE_YEARS: i64 = 400;
 
-/// Epoch milliseconds as a UTC date, to the second. Any year works, 55 million included.
+/// Epoch milliseconds as a UTC date: to the second, or with `{:#}` to the millisecond.
+///
+/// Any year works, 55 million included.
 ///
 /// ```
 /// use kafka_segment::display::Time;
@@ -24,10 +26,15 @@ impl fmt::Display for Time {
         let date = jiff::tz::Offset::UTC.to_datetime(instant);
         let year = i64::from(date.year()) + self.0.div_euclid(CYCLE_MS) * CYCLE_YEARS;
         let sign = if year > 9999 { "+" } else { "" };
-        f.pad(&format!(
-            "{sign}{year:04}-{}",
-            date.strftime("%m-%dT%H:%M:%SZ")
-        ))
+        let rest = date.strftime(if f.alternate() {
+            "%m-%dT%H:%M:%S%.3fZ"
+        } else {
+            "%m-%dT%H:%M:%SZ"
+        });
+        match f.width() {
+            None => write!(f, "{sign}{year:04}-{rest}"),
+            Some(_) => f.pad(&format!("{sign}{year:04}-{rest}")),
+        }
     }
 }
 

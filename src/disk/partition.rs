@@ -76,6 +76,34 @@ impl Partition {
         Self::open_alone(path.as_ref(), OpenOptions::new())
     }
 
+    /// The partition that a segment is in, and that segment. An index stands for its log.
+    pub fn containing(segment: impl AsRef<Path>) -> Result<(Self, SegmentFile)> {
+        let path = segment.as_ref();
+        let partition = Self::open(surroundings::directory_of(path))?;
+        let log = FileName::of_path(path).map(|name| name.with_kind(FileKind::Log));
+        match partition
+            .segments
+            .iter()
+            .find(|file| Some(file.name) == log)
+            .cloned()
+        {
+            Some(file) => Ok((partition, file)),
+            None => {
+                Err(Error::invalid_input("this is not one of a partition's segments").in_file(path))
+            }
+        }
+    }
+
+    /// Opens its segments with `options` from now on.
+    #[must_use]
+    pub fn with_options(self, options: OpenOptions) -> Self {
+        Self {
+            options,
+            stable: OnceLock::new(),
+            ..self
+        }
+    }
+
     pub(crate) fn open_alone(path: &Path, options: OpenOptions) -> Result<Self> {
         // `.` and `..` show neither the partition's name nor its log directory.
         let named = match path.file_name() {

@@ -19,7 +19,6 @@ impl Partition {
             waiting: self.segments_from(offset),
             current: None,
             from: offset,
-            until: i64::MAX,
         }
     }
 }
@@ -34,7 +33,6 @@ pub struct PartitionBatches<'a> {
     waiting: &'a [SegmentFile],
     current: Option<(&'a SegmentFile, Cursor)>,
     from: i64,
-    until: i64,
 }
 
 impl<'a> PartitionBatches<'a> {
@@ -50,15 +48,6 @@ impl<'a> PartitionBatches<'a> {
             visit(&batch?)?;
         }
         Ok(())
-    }
-
-    /// Opens no segment that starts after `offset`.
-    #[must_use]
-    pub fn through_segment_of(self, offset: i64) -> Self {
-        Self {
-            until: offset,
-            ..self
-        }
     }
 
     #[inline(always)]
@@ -107,10 +96,7 @@ impl<'a> PartitionBatches<'a> {
     #[inline(never)]
     fn open_next(&mut self) -> Option<Result<()>> {
         self.current = None;
-        let file = self
-            .waiting
-            .split_off_first()
-            .filter(|file| file.base_offset() <= self.until)?;
+        let file = self.waiting.split_off_first()?;
         let cursor = self
             .partition
             .open_segment(file)

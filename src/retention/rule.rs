@@ -81,11 +81,19 @@ impl Check<'_> {
                 });
             }
         }
-        let mut latest: Option<&SegmentFacts> = None;
+        // The kept segments that outlast all before them.
+        let mut peaks: Vec<&SegmentFacts> = Vec::new();
         for (index, segment) in segments.iter().enumerate().skip(fates.len()) {
-            let holder = latest.filter(|older| (self.timestamp)(older) > (self.timestamp)(segment));
-            latest = holder.or(Some(segment));
-            fates.push(Fate::Kept(self.kept(index, holder, remaining)));
+            let outlasting =
+                peaks.partition_point(|peak| (self.timestamp)(peak) <= (self.timestamp)(segment));
+            fates.push(Fate::Kept(self.kept(
+                index,
+                &peaks[outlasting..],
+                remaining,
+            )));
+            if outlasting == peaks.len() {
+                peaks.push(segment);
+            }
             remaining = remaining.saturating_sub(segment.size);
         }
         fates
@@ -124,8 +132,8 @@ impl Check<'_> {
         }
     }
 
-    /// `holder` is the older kept segment with the largest timestamp, if that is above this one's.
-    fn kept(&self, index: usize, holder: Option<&SegmentFacts>, remaining: u64) -> Kept {
+    /// `holders` are older segments that outlast this one, the longest-lived last.
+    fn kept(&self, index: usize, holders: &[&SegmentFacts], remaining: u64) -> Kept {
         let segment = &self.log.segments[index];
         let qualifies = |rule: Rule| self.qualifies(rule, index, remaining);
         let reason = if self.is_empty_active(index) {
@@ -152,10 +160,10 @@ impl Check<'_> {
             KeepReason::Blocked | KeepReason::FutureTimestamp | KeepReason::WithinRetention
         );
         let limit = self.policy.time_limit().filter(|_| by_age);
-        let latest = (self.timestamp)(holder.unwrap_or(segment));
+        let latest = (self.timestamp)(holders.last().unwrap_or(&segment));
         Kept {
             reason,
-            behind: limit.and(holder).map(|holder| holder.base_offset),
+            behind: limit.and(holders.first()).map(|holder| holder.base_offset),
             until: limit.and_then(|limit| latest.checked_add_unsigned(limit)?.checked_add(1)),
         }
     }

@@ -51,7 +51,7 @@ pub enum KeepReason {
 pub struct Kept {
     /// Why.
     pub reason: KeepReason,
-    /// The base offset of an older segment that expires later than this one, and so holds it up.
+    /// The base offset of the first segment that expires later than this one, and so holds it up.
     pub behind: Option<i64>,
     /// The first millisecond at which age can delete it, if nothing is appended to it.
     pub until: Option<i64>,

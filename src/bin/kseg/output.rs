@@ -36,6 +36,12 @@ impl Status {
         }
     }
 
+    /// Prints why a path is left out.
+    pub fn refuse(&mut self, path: &std::path::Path, reason: &str) {
+        complain(format_args!("{}: {reason}", path.display()));
+        *self = Self::Failed;
+    }
+
     /// Prints an error that the command goes on after. A broker's own deletions are nothing wrong.
     pub fn report(&mut self, error: &Error) {
         complain(error);
@@ -71,9 +77,41 @@ pub fn styled() -> BufWriter<AutoStream<StdoutLock<'static>>> {
 /// Prints one JSON document.
 pub fn json(document: &impl serde::Serialize) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    serde_json::to_writer(&mut out, document)?;
+    write_json(&mut out, document)?;
     writeln!(out)?;
     out.flush()
+}
+
+/// Writes JSON in which the control characters above ASCII's, which terminals also obey, are escaped.
+pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    struct EscapeControls;
+    impl serde_json::ser::Formatter for EscapeControls {
+        fn write_string_fragment<W: Write + ?Sized>(
+            &mut self,
+            out: &mut W,
+            mut text: &str,
+        ) -> io::Result<()> {
+            let plain = is_plain_ascii(text);
+            while !plain
+                && let Some((at, control)) =
+                    text.char_indices().find(|(_, letter)| letter.is_control())
+            {
+                write!(out, "{}\\u{:04x}", &text[..at], u32::from(control))?;
+                text = &text[at + control.len_utf8()..];
+            }
+            out.write_all(text.as_bytes())
+        }
+    }
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(
+        out,
+        EscapeControls,
+    ))?)
+}
+
+/// Whether every byte is below DEL. It does not stop early, so that the loop vectorises.
+#[inline]
+pub fn is_plain_ascii(text: &str) -> bool {
+    text.bytes().fold(0, u8::max) < 0x7f
 }
 
 /// Prints aligned columns without borders, indented by `indent`. Cells are made [`Safe`].

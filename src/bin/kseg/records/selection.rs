@@ -1,0 +1,79 @@
+//! Which records `kseg records` prints.
+
+use kafka_segment::{BatchHeader, Record, Result, TimeMatch};
+
+use crate::args::time;
+
+#[derive(Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Selection (bounds are inclusive)")]
+pub struct Selection {
+    /// Start at this offset
+    #[arg(long, value_name = "OFFSET")]
+    from_offset: Option<i64>,
+
+    /// End at this offset
+    #[arg(long, value_name = "OFFSET")]
+    to_offset: Option<i64>,
+
+    /// Only records of this time or later, in epoch milliseconds or RFC 3339
+    #[arg(long, value_name = "TIME", value_parser = time, allow_negative_numbers = true)]
+    from_time: Option<i64>,
+
+    /// Only records of this time or earlier. Timestamps can go back, so it reads on to the end
+    #[arg(long, value_name = "TIME", value_parser = time, allow_negative_numbers = true)]
+    to_time: Option<i64>,
+
+    /// Stop after this many records
+    #[arg(long, value_name = "COUNT")]
+    pub limit: Option<u64>,
+
+    /// Only what a read_committed consumer gets: from the log start to the last stable offset, less aborted records
+    #[arg(long)]
+    pub read_committed: bool,
+}
+
+impl Selection {
+    pub fn within(self, first: i64, last: Option<i64>) -> Self {
+        let to_offset = self.to_offset.into_iter().chain(last).min();
+        Self {
+            from_offset: self.from_offset.max(Some(first)),
+            to_offset,
+            ..self
+        }
+    }
+
+    pub fn first_offset(&self) -> i64 {
+        self.from_offset.unwrap_or(i64::MIN)
+    }
+
+    /// The offset to seek to. `None` if no record is late enough.
+    pub fn start(&self, find_time: impl FnOnce(i64) -> Result<Option<TimeMatch>>) -> Option<i64> {
+        match self.from_time.map(find_time) {
+            Some(Ok(found)) => found.map(|found| found.offset.max(self.first_offset())),
+            // The walk will meet what the lookup met, report it and go on.
+            None | Some(Err(_)) => Some(self.first_offset()),
+        }
+    }
+
+    #[inline]
+    pub fn may_match(&self, header: &BatchHeader) -> bool {
+        !header.is_control()
+            && self
+                .from_time
+                .is_none_or(|from| header.max_timestamp().unwrap_or(-1) >= from)
+    }
+
+    #[inline]
+    pub fn matches(&self, record: &Record<'_>) -> bool {
+        let within = |value: Option<i64>, from: Option<i64>, to: Option<i64>| {
+            value >= from && to.is_none_or(|to| value.is_some_and(|value| value <= to))
+        };
+        within(Some(record.offset()), self.from_offset, self.to_offset)
+            && within(record.timestamp(), self.from_time, self.to_time)
+    }
+
+    #[inline]
+    pub fn ends_with(&self, header: &BatchHeader) -> bool {
+        self.to_offset.is_some_and(|to| header.last_offset() >= to)
+    }
+}
