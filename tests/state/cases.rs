@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kafka_segment::state::{Broker, Group, GroupKind, Member, Replay};
 use serde_json::{Value, json};
 
-use crate::support::{Case, children, name_of, shared};
+use crate::support::{Case, children, copy_tree, kafka, name_of, shared, testdata};
 use crate::{open, open_configured, strings};
 
 fn cases_with(topic: &str) -> Vec<Case> {
@@ -149,20 +149,14 @@ fn only_dropped_topics_are_abandoned() {
     assert_eq!(abandoned(&open(running.data())), ["fraud-check:payments"]);
 }
 
-#[test]
-fn predicted_expiry_is_what_the_broker_did() {
-    let Some(case) = Case::corpus("broker-running") else {
-        return;
-    };
-    let checked_at = case.json["offsetsLeftAfterExpiry"]["checkedAtMs"]
-        .as_i64()
-        .unwrap();
+/// Each group that is left at `time`, with its partitions.
+fn left_at(broker: &Broker, time: i64) -> BTreeMap<String, Vec<String>> {
     let mut left = BTreeMap::new();
-    for group in open_configured(&case).groups().groups {
+    for group in broker.groups().groups {
         let kept = group
             .offsets
             .iter()
-            .filter(|commit| commit.expiry.at().is_none_or(|at| at > checked_at));
+            .filter(|commit| commit.expiry.at().is_none_or(|at| at > time));
         let kept: Vec<_> = kept
             .map(|commit| format!("{}-{}", commit.topic, commit.partition))
             .collect();
@@ -170,7 +164,45 @@ fn predicted_expiry_is_what_the_broker_did() {
             left.insert(group.id, kept);
         }
     }
-    assert_eq!(json!(left), case.json["offsetsLeftAfterExpiry"]["groups"]);
+    left
+}
+
+#[test]
+fn predicted_expiry_is_what_the_broker_did() {
+    let Some(case) = Case::corpus("broker-running") else {
+        return;
+    };
+    let after = &case.json["offsetsLeftAfterExpiry"];
+    let predicted = left_at(
+        &open_configured(&case),
+        after["checkedAtMs"].as_i64().unwrap(),
+    );
+    assert_eq!(json!(predicted), after["groups"]);
+}
+
+/// The broker starts on commits that are older than its retention, and checks them while the
+/// members on disk still have their sessions.
+#[test]
+#[ignore = "needs Java and Maven; .ci/run runs it"]
+fn predicted_expiry_is_what_kafka_4_does() {
+    let directory = tempfile::tempdir().unwrap();
+    let data = directory.path().join("data");
+    copy_tree(&testdata().join("broker/data"), &data);
+    let on_disk = || left_at(&open(&data), i64::MIN);
+    let predicted = left_at(&open(&data), i64::MAX);
+    assert!(predicted.contains_key("invoicer") && predicted != on_disk());
+    let settings = [
+        "offsets.retention.minutes=1",
+        "offsets.retention.check.interval.ms=200",
+        "offsets.topic.num.partitions=3",
+        "transaction.state.log.num.partitions=2",
+        "share.coordinator.state.topic.num.partitions=1",
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms=3600000",
+    ];
+    let _broker = kafka::Broker::start_in(directory, &settings);
+    kafka::wait_until("exactly the predicted offsets to be left", || {
+        on_disk() == predicted
+    });
 }
 
 #[test]

@@ -45,17 +45,10 @@ fn prints_as_kafka_did() {
 #[test]
 #[ignore = "needs Java and Maven; .ci/run runs it"]
 fn prints_as_kafka_does() {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/kafka.sh");
-    let output = std::process::Command::new(script)
-        .args(["run", "InternalRecords", "2", "300"])
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    assert_prints_as_kafka(str::from_utf8(&output.stdout).unwrap());
+    assert_prints_as_kafka(&crate::support::kafka::run(
+        "InternalRecords",
+        &["2", "300"],
+    ));
 }
 
 #[test]

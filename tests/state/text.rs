@@ -31,7 +31,7 @@ fn saved(file: &str) -> String {
     std::fs::read_to_string(testdata().join(file)).unwrap()
 }
 
-fn as_people_save(text: &str) -> [Vec<u8>; 6] {
+fn as_people_save(text: &str) -> [Vec<u8>; 8] {
     let utf16 = format!("\u{feff}{text}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -47,6 +47,8 @@ fn as_people_save(text: &str) -> [Vec<u8>; 6] {
         .into(),
         text.replace('\t', "    ").trim_end().into(),
         utf16,
+        text.replace('\n', "\r").into(),
+        text.replace(' ', "\u{a0}").into(),
     ]
 }
 
@@ -196,6 +198,10 @@ fn refuses_other_text_by_line_without_quoting_it() {
     assert!(
         refusal("Topic: t\tPartition: 0\tLeader: 1\tReplicas: 1,2").contains("\"Isr:\" is missing")
     );
+    assert!(
+        refusal("Configs for topic 't' are retention.ms=7d")
+            .starts_with("line 1: retention.ms must be")
+    );
     assert!(refusal("# nothing\n").contains("no output"));
     let topic = |id: &str| {
         format!(
@@ -239,6 +245,14 @@ fn properties_follow_java_and_keep_no_secret() {
     );
     let error = ServerProperties::parse(b"node.id=1\nlog.dirs=C:\\users\n").unwrap_err();
     assert!(error.to_string().starts_with("line 2: "), "{error}");
+    let error = ServerProperties::parse(b"\nlog.retention.hours=24 # a day\n").unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .starts_with("line 2: log.retention.hours must be"),
+        "{error}"
+    );
+    assert!(ServerProperties::parse(b"# nothing\n").is_err());
 }
 
 #[test]

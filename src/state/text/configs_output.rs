@@ -1,7 +1,8 @@
 //! The lines that `kafka-configs.sh --describe` prints, through a broker or through ZooKeeper.
 
-use super::Described;
 use super::described::{add_topic_setting, split_settings};
+use super::{Described, check_value};
+use crate::retention::Source;
 use crate::state::safe_settings::is_safe_broker_setting;
 
 /// Lines about clients and users, and the tools' own notices.
@@ -134,8 +135,7 @@ fn add_setting(
                 .iter()
                 .any(|(source, ..)| *source == "DYNAMIC_TOPIC")
                 || !all && synonyms.is_empty();
-            add_topic_setting(described.topic(topic)?, name, value, is_own);
-            return Ok(());
+            return add_topic_setting(described.topic(topic)?, name, value, is_own);
         }
         Section::ClusterDefault => (None, "DYNAMIC_DEFAULT_BROKER"),
         Section::Broker(id)
@@ -165,6 +165,7 @@ fn add_setting(
             _ => continue,
         };
         if is_safe_broker_setting(name) && value != "null" {
+            check_value(Source::Broker, name, value)?;
             settings.insert(name.to_owned(), value.to_owned());
         }
     }

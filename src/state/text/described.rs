@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::configs_output::{self, Section};
-use super::{at_line, decode, read_with, topics_output};
+use super::{at_line, check_value, decode, read_with, topics_output};
+use crate::retention::Source;
 use crate::state::safe_settings::is_safe_topic_setting;
 use crate::state::{Replicas, Topic};
 use crate::{Error, Result};
@@ -95,13 +96,20 @@ impl Described {
     }
 }
 
-pub(super) fn add_topic_setting(topic: &mut Topic, name: &str, value: &str, is_override: bool) {
+pub(super) fn add_topic_setting(
+    topic: &mut Topic,
+    name: &str,
+    value: &str,
+    is_override: bool,
+) -> Result<(), String> {
+    check_value(Source::Topic, name, value)?;
     match (is_safe_topic_setting(name), is_override) {
         (true, true) => drop(topic.overrides.insert(name.to_owned(), value.to_owned())),
         (true, false) => drop(topic.effective.insert(name.to_owned(), value.to_owned())),
         (false, true) => drop(topic.withheld.insert(name.to_owned())),
         (false, false) => {}
     }
+    Ok(())
 }
 
 /// Splits `a=1,b=x,y`, where a value may hold commas.

@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use java_properties::{LineContent, PropertiesIter};
 
-use super::{at_line, decode, read_with};
+use super::{at_line, check_value, decode, read_with};
+use crate::retention::Source;
 use crate::state::safe_settings::is_safe_broker_setting;
 use crate::{Error, KafkaId, Result};
 
@@ -27,12 +28,19 @@ impl ServerProperties {
     /// Reads the file's bytes.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut settings = entries(bytes)?;
-        // Almost any text is a valid properties file, so the wrong file would pass for an empty one.
-        let names_none = !settings.is_empty() && !settings.keys().any(|name| is_setting_name(name));
-        if names_none || super::Described::default().add(bytes).is_ok() {
-            return Err(Error::malformed("this is not a broker's server.properties"));
+        // Almost any text is a valid properties file, and would pass for one that leaves every default.
+        if !settings.keys().any(|name| is_setting_name(name))
+            || super::Described::default().add(bytes).is_ok()
+        {
+            return Err(Error::malformed(
+                "it holds no broker settings, so it is not a server.properties",
+            ));
         }
         settings.retain(|name, _| is_safe_broker_setting(name));
+        for (name, (line, value)) in &settings {
+            check_value(Source::ServerProperties, name, value)
+                .map_err(|reason| at_line(*line, &reason))?;
+        }
         Ok(Self {
             settings: settings
                 .into_iter()

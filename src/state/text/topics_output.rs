@@ -28,7 +28,7 @@ pub(super) fn add_line(described: &mut Described, line: &str) -> Result<(), Stri
     topic.settings_known = true;
     // Through a broker the list also holds settings that the topic inherits.
     for (name, value) in split_settings(required(&fields, "Configs")?)? {
-        add_topic_setting(topic, name, &value, false);
+        add_topic_setting(topic, name, &value, false)?;
     }
     let id: Option<KafkaId> = fields
         .get("TopicId")
