@@ -4,6 +4,7 @@
 pub mod doctor;
 mod finding;
 pub mod salvage;
+mod survey;
 pub mod verify;
 
 pub use finding::{Finding, Severity};

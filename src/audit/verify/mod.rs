@@ -1,1 +1,202 @@
-//! Finds all damage.
+//! Finds all damage in files, partitions and log directories, and says what a restart would do.
+//!
+//! ```
+//! let report = kafka_segment::audit::verify::verify("testdata/broker/data");
+//! for finding in &report.findings {
+//!     println!("{} {}: {}", finding.detail.code, finding.path.display(), finding.message);
+//! }
+//! assert!(report.is_sound());
+//! ```
+//!
+//! It is safe beside a running broker, and reports none of that broker's work as damage.
+
+mod epochs;
+mod file;
+mod forecast;
+mod indexes;
+mod loader;
+mod log;
+mod partition;
+mod report;
+mod segment;
+mod settle;
+mod transactions;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(crate) use forecast::assumed_interval;
+pub use forecast::{Forecast, LoadedSegment, Restart};
+pub use report::{Action, Code, Detail, Offsets, Report, Totals};
+use settle::{Stamps, settled};
+
+use super::survey::{Means, threads};
+use crate::{CheckpointKind, EntryKind, Error, LogDir, Partition, Result, Scratch, Target};
+
+/// Partitions up to this size get a thread each. A larger one gets all threads, so that memory and
+/// open files do not grow with their number.
+const SMALL_PARTITION: u64 = 2 << 20;
+/// The partitions that are sorted into small and large at a time.
+const GROUP: usize = 256;
+
+/// Verifies a file of any kind, a partition, or the log directories at or below `path`.
+///
+/// Whatever cannot be read is a finding, and the rest is still examined.
+pub fn verify(path: impl AsRef<Path>) -> Report {
+    Verifier::new().verify([path])
+}
+
+type Progress<'a> = Box<dyn Fn(u64, u64) + Send + Sync + 'a>;
+
+/// [`verify`] with choices, and for several paths.
+#[derive(Default)]
+#[must_use]
+pub struct Verifier<'a> {
+    index_interval: Option<u32>,
+    progress: Option<Progress<'a>>,
+}
+
+impl<'a> Verifier<'a> {
+    /// The choices of [`verify`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The topics' `index.interval.bytes`, for the forecast. Otherwise it is told from the indexes.
+    pub fn index_interval(mut self, bytes: u32) -> Self {
+        self.index_interval = Some(bytes);
+        self
+    }
+
+    /// Calls `progress` from any thread, with the bytes that are done and the bytes in all.
+    pub fn on_progress(mut self, progress: impl Fn(u64, u64) + Send + Sync + 'a) -> Self {
+        self.progress = Some(Box::new(progress));
+        self
+    }
+
+    /// With the feature `parallel` this uses rayon's current pool. The report is the same for any.
+    pub fn verify(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Report {
+        let mut jobs = Vec::new();
+        for path in paths {
+            let targets = Target::discover(&path).into_iter();
+            targets.for_each(|target| plan(target, path.as_ref(), &mut jobs));
+        }
+        let total = (self.progress.as_ref()).map_or(0, |_| jobs.iter().map(Job::size).sum());
+        let done = AtomicU64::new(0);
+        let run = Shared {
+            index_interval: self.index_interval,
+            large: Mutex::default(),
+            progress: &|bytes| {
+                if let Some(progress) = &self.progress {
+                    let done = done.fetch_add(bytes, Ordering::Relaxed) + bytes;
+                    progress(done.min(total), total);
+                }
+            },
+        };
+        let mut report = Report::default();
+        for group in jobs.chunks(GROUP) {
+            let small = threads::map(group, |job| run.job(job, false));
+            for (job, small) in group.iter().zip(small) {
+                report.append(small.or_else(|| run.job(job, true)).unwrap_or_default());
+            }
+        }
+        report
+    }
+}
+
+impl fmt::Debug for Verifier<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Verifier")
+            .field("index_interval", &self.index_interval)
+            .finish_non_exhaustive()
+    }
+}
+
+enum Job {
+    Done(Report),
+    File(PathBuf),
+    /// With the log directory that listed it, whose checkpoints have been read.
+    Partition(PathBuf, Option<LogDir>),
+}
+
+impl Job {
+    fn size(&self) -> u64 {
+        match self {
+            Self::Done(_) => 0,
+            Self::File(path) => path.metadata().map_or(0, |file| file.len()),
+            Self::Partition(path, _) => Stamps::take(path).log_bytes(),
+        }
+    }
+}
+
+fn failure(error: &Error, path: &Path) -> Report {
+    Report::of([Code::Unreadable.of_error(error, path)])
+}
+
+fn plan(target: Result<Target>, given: &Path, jobs: &mut Vec<Job>) {
+    match target {
+        Err(error) => jobs.push(Job::Done(failure(&error, given))),
+        Ok(Target::File(path)) => jobs.push(Job::File(path)),
+        Ok(Target::Partition(partition)) => {
+            jobs.push(Job::Partition(partition.path().into(), None))
+        }
+        Ok(Target::LogDir(directory)) => plan_log_dir(&directory, jobs),
+    }
+}
+
+fn plan_log_dir(directory: &LogDir, jobs: &mut Vec<Job>) {
+    let checkpoints = CheckpointKind::ALL.into_iter();
+    let errors = checkpoints.filter_map(|kind| directory.checkpoint(kind).err());
+    let findings = errors.map(|error| file::bad_checkpoint(&error, directory.path()));
+    jobs.push(Job::Done(Report::of(findings)));
+    let entries = directory.entries();
+    let entries =
+        entries.inspect_err(|error| jobs.push(Job::Done(failure(error, directory.path()))));
+    for entry in entries.unwrap_or_default() {
+        if matches!(entry.kind, EntryKind::Partition(_)) {
+            jobs.push(Job::Partition(entry.path, Some(directory.clone())));
+        } else if entry.path.ends_with("bootstrap.checkpoint") {
+            jobs.push(Job::File(entry.path));
+        }
+    }
+}
+
+/// What the jobs of one verification share.
+struct Shared<'a> {
+    index_interval: Option<u32>,
+    large: Mutex<Scratch>,
+    progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Shared<'_> {
+    fn means(&self, spread: bool, counts: bool) -> Means<'_> {
+        let progress: &(dyn Fn(u64) + Sync) = if counts { self.progress } else { &|_| {} };
+        Means::new(&self.large, progress, spread)
+    }
+
+    /// `None` for a large job, unless it may be spread over all threads.
+    fn job(&self, job: &Job, spread: bool) -> Option<Report> {
+        let (path, directory) = match job {
+            Job::Done(report) => return Some(report.clone()),
+            Job::File(path) => return spread.then(|| file::verify(path, self)),
+            Job::Partition(path, directory) => (path, directory),
+        };
+        let stamps = Stamps::take(path);
+        if stamps.log_bytes() > SMALL_PARTITION && !spread {
+            return None;
+        }
+        Some(settled(stamps, |is_first| {
+            let partition = match directory {
+                Some(directory) if is_first => directory.open_listed(path, Default::default()),
+                _ => Partition::open(path).map_err(Error::listed),
+            };
+            let means = self.means(spread, is_first);
+            match partition {
+                Ok(partition) => partition::verify(&partition, None, &means, self.index_interval),
+                Err(error) => failure(&error, path),
+            }
+        }))
+    }
+}

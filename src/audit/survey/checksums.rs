@@ -1,0 +1,125 @@
+//! The checksum of any range of a file in constant time.
+//!
+//! Damaged or crafted bytes can hold a plausible header every few bytes, each claiming most of the
+//! file. A CRC is linear, so that of a range follows from those of the two prefixes that end at its
+//! ends, and the file needs to be read only once.
+
+use std::ops::Range;
+
+use super::reader::{Reader, Source};
+use crate::format::checksum::Checksum;
+use crate::format::frame::{self, Frame};
+
+/// The distance between the prefixes that are remembered.
+const STRIDE: usize = 1 << 10;
+/// The bit-reflected polynomials of CRC-32 and CRC-32C.
+const POLYNOMIALS: [u32; 2] = [0xedb8_8320, 0x82f6_3b78];
+
+pub(super) struct Checksums<'a> {
+    reader: Reader<'a>,
+    /// For magic 0 and 1, and for magic 2.
+    tables: [Prefixes; 2],
+}
+
+#[derive(Default)]
+struct Prefixes {
+    origin: u64,
+    /// The checksum from the origin up to each multiple of the stride.
+    sums: Vec<u32>,
+    /// What a checksum is multiplied by when 1, 2, 4 and so on bytes follow.
+    shifts: Vec<u32>,
+}
+
+impl<'a> Checksums<'a> {
+    pub(super) fn new(source: &'a Source) -> Self {
+        Self {
+            reader: Reader::new(source),
+            tables: Default::default(),
+        }
+    }
+
+    /// Both checksums of the batch that starts with `head` at `position`, if it had this frame.
+    pub(super) fn of(&mut self, frame: Frame, head: &[u8; frame::HEADER], at: u64) -> Checksum {
+        let covered = at + frame.covered_from() as u64..at + frame.size as u64;
+        Checksum {
+            stored: frame.stored_checksum(head),
+            computed: self.of_range(frame, covered),
+        }
+    }
+
+    fn of_range(&mut self, frame: Frame, range: Range<u64>) -> u32 {
+        let kind = usize::from(frame.magic == 2);
+        let (table, polynomial) = (&mut self.tables[kind], POLYNOMIALS[kind]);
+        if !(table.origin..table.origin + (table.sums.len() * STRIDE) as u64).contains(&range.start)
+        {
+            (table.origin, table.sums) = (range.start, vec![0]);
+        }
+        let before = table.up_to(range.start, frame, &mut self.reader);
+        let through = table.up_to(range.end, frame, &mut self.reader);
+        through ^ table.shifted(before, range.end - range.start, polynomial)
+    }
+}
+
+impl Prefixes {
+    fn up_to(&mut self, position: u64, frame: Frame, reader: &mut Reader<'_>) -> u32 {
+        let distance = (position - self.origin) as usize;
+        let (whole, rest) = (distance / STRIDE, distance % STRIDE);
+        for known in self.sums.len() - 1..whole {
+            let bytes = reader.until(self.origin + (known * STRIDE) as u64, STRIDE, position);
+            let sum = frame.append_checksum(self.sums[known], &bytes[..bytes.len().min(STRIDE)]);
+            self.sums.push(sum);
+        }
+        let mut bytes = [0; STRIDE];
+        reader
+            .source
+            .fill(&mut bytes[..rest], position - rest as u64);
+        frame.append_checksum(self.sums[whole], &bytes[..rest])
+    }
+
+    /// What `sum` contributes to a checksum that goes on over `length` more bytes.
+    fn shifted(&mut self, sum: u32, length: u64, polynomial: u32) -> u32 {
+        const X_TO_THE_8: u32 = 1 << 23;
+        let times = |left, right| multiply(left, right, polynomial);
+        if self.shifts.is_empty() {
+            let squares = std::iter::successors(Some(X_TO_THE_8), |&x| Some(times(x, x)));
+            self.shifts = squares.take(u64::BITS as usize).collect();
+        }
+        let bits = self.shifts.iter().enumerate();
+        bits.filter(|(bit, _)| length >> bit & 1 == 1)
+            .fold(sum, |sum, (_, &shift)| times(sum, shift))
+    }
+}
+
+/// The product of two bit-reflected remainders.
+fn multiply(mut left: u32, mut right: u32, polynomial: u32) -> u32 {
+    let mut product = 0;
+    while left != 0 {
+        product ^= right * (left >> 31);
+        right = right >> 1 ^ (polynomial * (right & 1));
+        left <<= 1;
+    }
+    product
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_range_has_the_checksum_of_its_bytes() {
+        let bytes: Vec<u8> = (0..20_000u32).map(|n| (n * n / 7) as u8).collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), &bytes).unwrap();
+        let source = Source::open(file.path()).unwrap();
+        let mut checksums = Checksums::new(&source);
+        let ranges = [500..501, 700..9000, 1524..2548, 3..20_000, 19_000..19_000];
+        for magic in [1, 2] {
+            let frame = Frame { size: 0, magic };
+            for range in ranges.clone() {
+                let expected = frame.append_checksum(0, &bytes[range.clone()]);
+                let range = range.start as u64..range.end as u64;
+                assert_eq!(checksums.of_range(frame, range), expected);
+            }
+        }
+    }
+}

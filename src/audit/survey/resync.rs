@@ -1,0 +1,239 @@
+//! Finding the next real batch after damage, in time linear in the file.
+//!
+//! A right checksum does not make a batch real: it may be the value of a record. So the end of the
+//! damaged batch is taken from the best evidence there is, and a batch that was found only by
+//! searching must fit its place.
+
+use std::ops::Range;
+
+use super::Witnesses;
+use super::checksums::Checksums;
+use super::inside::{self, Lead, RecordWalk};
+use super::reader::{Reader, Source};
+use crate::BatchHeader;
+use crate::format::checksum::{Checksum, Crc32c};
+use crate::format::frame::{self, Frame, all_zero};
+
+type Head = [u8; frame::HEADER];
+
+/// Up to this size it is cheaper to checksum a batch outright.
+pub(super) const SMALL: usize = 4 << 10;
+/// Batches that follow each other for this long are no record's value.
+const CONVINCING: u64 = 16 << 20;
+
+/// Where the damage ends.
+pub(super) struct Resume {
+    pub(super) position: u64,
+    /// Whether the checksum is right for that end, so that only the length field is wrong.
+    pub(super) length_lied: bool,
+}
+
+pub(super) struct Resync<'a> {
+    source: &'a Source,
+    witnesses: &'a Witnesses<'a>,
+    reader: Reader<'a>,
+    checksums: Checksums<'a>,
+}
+
+/// The header in `head`, if a broker could have written it.
+pub(super) fn plausible(head: &[u8], position: u64) -> Option<BatchHeader> {
+    let frame = Frame::measure(head).ok()?;
+    let head = head.get(..frame.size.min(frame::HEADER))?;
+    let header = BatchHeader::parse(head, position);
+    let span = header.last_offset().checked_sub(header.offset)?;
+    let unused_attributes = match frame.magic {
+        2 => head[21],
+        _ => head[17] >> 4,
+    };
+    let counted = span >= 0 && (0..=span + 1).contains(&header.count.into());
+    (header.offset >= 0 && unused_attributes == 0 && header.codec().is_some() && counted)
+        .then_some(header)
+}
+
+/// The first plausible header that starts in `range`, of a batch that the file has room for.
+pub(super) fn next_plausible(reader: &mut Reader<'_>, range: Range<u64>) -> Option<BatchHeader> {
+    let (mut position, length) = (range.start, reader.source.length);
+    while position < range.end {
+        let bytes = reader.until(position, 2 * frame::HEADER, range.end);
+        let whole = match bytes.len() < 2 * frame::HEADER {
+            true => bytes.len(),
+            false => bytes.len() - frame::HEADER,
+        };
+        let count = whole.min((range.end - position) as usize);
+        let found = (0..count).find_map(|skipped| {
+            // Most bytes fail on the magic, or on a length of zero.
+            let head = &bytes[skipped..];
+            (*head.get(16)? <= 2 && head[8..12] != [0; 4]).then_some(())?;
+            plausible(head, position + skipped as u64).filter(|header| end_of(header) <= length)
+        });
+        if found.is_some() || count == 0 {
+            return found;
+        }
+        position += count as u64;
+        reader.source.pass(position.saturating_sub(2 * CONVINCING));
+    }
+    None
+}
+
+fn end_of(header: &BatchHeader) -> u64 {
+    header.position() + header.size()
+}
+
+impl<'a> Resync<'a> {
+    pub(super) fn new(source: &'a Source, witnesses: &'a Witnesses<'a>) -> Self {
+        Self {
+            source,
+            witnesses,
+            reader: Reader::new(source),
+            checksums: Checksums::new(source),
+        }
+    }
+
+    /// The checksums of a batch of any size, without a buffer of that size.
+    pub(super) fn checksum(&mut self, frame: Frame, head: &Head, position: u64) -> Checksum {
+        self.checksums.of(frame, head, position)
+    }
+
+    /// Finds the end of the damage at `start`. No real batch after it is below offset `least`.
+    pub(super) fn resume(&mut self, start: u64, least: i64) -> Resume {
+        let head = self.reader.head(start);
+        let damaged = plausible(&head, start).filter(|header| self.is_near(header.offset, least));
+        let mut records = RecordWalk::of_batch_at(self.source, start);
+        let mut stated = self.stated_end(start, &head, least);
+        let mut from = start + 1;
+        loop {
+            let until = stated.unwrap_or(self.source.length);
+            let found = self.next_intact(from..until);
+            let position = found.map_or(until, |header| header.position());
+            let length_lied = self.checksum_ends_at(&head, start..position);
+            let resume = Resume {
+                position,
+                length_lied,
+            };
+            if length_lied || position == self.source.length {
+                return resume;
+            }
+            let is_inside = records.covers(position);
+            let Some(found) = found else {
+                if !is_inside {
+                    return resume;
+                }
+                (stated, from) = (None, until);
+                continue;
+            };
+            let indexed = self.witnesses.indexed_at(position);
+            if found.offset >= least && indexed.is_some_and(|at| self.is_near(at, found.offset)) {
+                return resume;
+            }
+            let outer = damaged.filter(|outer| position < end_of(outer));
+            let is_inside = is_inside
+                || stated.is_some()
+                || outer.is_some_and(|outer| records.is_cut_off(end_of(&outer)));
+            let least = outer.map_or(least, |outer| outer.next_offset());
+            from = if is_inside || !self.fits(&found, least) {
+                end_of(&found).min(until)
+            } else if records.ended_at(position) {
+                return resume;
+            } else {
+                match self.doubt(found, outer.is_some()) {
+                    Some(end) => end,
+                    None => return resume,
+                }
+            };
+        }
+    }
+
+    /// Where the damaged batch says that it ends, if a batch or the end of the file is there.
+    fn stated_end(&mut self, start: u64, head: &Head, least: i64) -> Option<u64> {
+        let length = self.source.length;
+        let by_fields = inside::legacy_ends(self.source, start)
+            .find(|&end| end == length || self.intact_at(end).is_some());
+        let stated = u32::from_be_bytes([head[8], head[9], head[10], head[11]]);
+        let end = start + frame::OVERHEAD as u64 + u64::from(stated);
+        let next = self.header_at(end);
+        let holds = end == length || next.is_some_and(|next| self.fits(&next, least));
+        by_fields.or((stated > 0 && holds).then_some(end))
+    }
+
+    fn checksum_ends_at(&mut self, head: &Head, bytes: Range<u64>) -> bool {
+        let size = bytes.end - bytes.start;
+        let mut mended = *head;
+        mended[8..12].copy_from_slice(&(size as u32).wrapping_sub(12).to_be_bytes());
+        (size <= CONVINCING && mended != *head && plausible(&mended, 0).is_some())
+            && Frame::measure(&mended)
+                .is_ok_and(|frame| self.checksum(frame, head, bytes.start).is_valid())
+    }
+
+    /// Follows the batches from `first`. If they seem to be a record's value, gives their end.
+    fn doubt(&mut self, first: BatchHeader, is_claimed: bool) -> Option<u64> {
+        let start = first.position();
+        let lead = Lead::before(self.source, start);
+        let mut last = first;
+        loop {
+            let end = end_of(&last);
+            if lead.is_legacy_length(end - start) || (last == first && lead.is_varint(end - start))
+            {
+                return Some(end);
+            }
+            match self.intact_at(end) {
+                _ if end - start > CONVINCING => return None,
+                Some(next) if self.witnesses.indexed_at(end) == Some(next.last_offset()) => {
+                    return None;
+                }
+                Some(next) => last = next,
+                None => break,
+            }
+        }
+        let (end, length) = (end_of(&last), self.source.length);
+        let after: [u8; frame::PREFIX] = self.source.peek(end);
+        let ends_a_record = inside::after_value(self.source, end).is_some_and(|(at, more)| {
+            more || at == length || (at < length && self.intact_at(at).is_some())
+        });
+        let goes_on = after
+            .first_chunk()
+            .is_some_and(|offset| self.is_near(i64::from_be_bytes(*offset), last.next_offset()));
+        let is_real = !lead.is_varint(end - start)
+            && !ends_a_record
+            && (goes_on || all_zero(&after) || (last != first && !is_claimed));
+        (!is_real).then_some(end)
+    }
+
+    fn fits(&self, header: &BatchHeader, least: i64) -> bool {
+        header.offset >= least && header.last_offset() < self.witnesses.ceiling()
+    }
+
+    /// Whether one segment can hold both offsets, in this order.
+    fn is_near(&self, offset: i64, least: i64) -> bool {
+        let is_unnamed = self.witnesses.base.is_none() && least == 0;
+        offset >= least && (is_unnamed || offset - least <= i32::MAX.into())
+    }
+
+    fn header_at(&self, position: u64) -> Option<BatchHeader> {
+        plausible(&self.source.peek::<{ frame::HEADER }>(position), position)
+    }
+
+    fn intact_at(&mut self, position: u64) -> Option<BatchHeader> {
+        let header = self.header_at(position)?;
+        (end_of(&header) <= self.source.length && self.is_intact(&header)).then_some(header)
+    }
+
+    fn next_intact(&mut self, mut range: Range<u64>) -> Option<BatchHeader> {
+        loop {
+            let header = next_plausible(&mut self.reader, range.clone())?;
+            if self.is_intact(&header) {
+                return Some(header);
+            }
+            range.start = header.position() + 1;
+        }
+    }
+
+    fn is_intact(&mut self, header: &BatchHeader) -> bool {
+        let (position, size) = (header.position(), header.size() as usize);
+        if size <= SMALL {
+            let bytes = self.reader.until(position, size, position + SMALL as u64);
+            return frame::split(bytes, Some(Crc32c::detect())).is_ok();
+        }
+        let head = self.source.peek(position);
+        Frame::measure(&head).is_ok_and(|frame| self.checksum(frame, &head, position).is_valid())
+    }
+}
