@@ -211,6 +211,21 @@ fn a_snapshot_without_its_footer_is_reported_and_passed_over() {
         names(after.metadata().unwrap()),
         names(before.metadata().unwrap())
     );
+    assert!(after.metadata().unwrap().is_complete());
+
+    let log = snapshot.with_file_name(log_name(0));
+    let bytes = fs::read(&log).unwrap();
+    let cut = Batches::from_slice(&bytes)
+        .nth(5)
+        .unwrap()
+        .unwrap()
+        .header()
+        .position();
+    fs::write(log, &bytes[..cut as usize]).unwrap();
+    assert!(
+        !open(case.data()).metadata().unwrap().is_complete(),
+        "the log ends before the snapshot"
+    );
 }
 
 #[test]

@@ -17,6 +17,8 @@ pub(super) struct Loader {
     pub snapshot_end: Option<i64>,
     /// The time of the last record that the snapshot covers.
     pub snapshot_time: Option<i64>,
+    /// The errors of snapshots that were passed over, if an older one and the log made up for them.
+    pub made_up_for: u64,
     /// Whether the last batch was a snapshot's footer.
     pub at_footer: bool,
     /// The values of the records in an open transaction.

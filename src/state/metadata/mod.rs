@@ -41,6 +41,7 @@ pub struct ClusterMetadata {
     pub open_transaction: bool,
     /// How the replay went, and how far.
     pub replay: Replay,
+    is_whole: bool,
     by_id: foldhash::HashMap<KafkaId, usize>,
 }
 
@@ -59,9 +60,10 @@ impl ClusterMetadata {
     }
 
     /// Whether the state is whole as of [`Replay::last_offset`]: no gap, no damage and no open transaction.
+    /// An unreadable snapshot does not count if the log holds all of it.
     /// If not, a topic or replica that is absent here may well exist.
     pub fn is_complete(&self) -> bool {
-        self.replay.is_complete() && self.replay.last_offset.is_some() && !self.open_transaction
+        self.is_whole && !self.open_transaction
     }
 
     /// The topic that now has this name.
@@ -85,6 +87,7 @@ impl ClusterMetadata {
                     mut image,
                     snapshot_end,
                     transaction,
+                    made_up_for,
                     ..
                 },
             replay,
@@ -93,6 +96,9 @@ impl ClusterMetadata {
         let topics = image.take_topics();
         Self {
             path: path.to_owned(),
+            is_whole: replay.error_count == made_up_for
+                && replay.unknown_versions == 0
+                && replay.last_offset.is_some(),
             by_id: topics
                 .iter()
                 .enumerate()
@@ -125,6 +131,7 @@ fn load(partition: &Partition) -> Player<Loader> {
         .filter(|name| matches!(name.kind, FileKind::MetadataSnapshot { .. }))
         .collect();
     snapshots.sort();
+    let newest_end = snapshots.last().map_or(0, |name| name.offset);
     let mut errors = Vec::new();
     let loaded = snapshots.into_iter().rev().find_map(|name| {
         load_snapshot(&partition.path_of(*name), name.offset)
@@ -132,13 +139,17 @@ fn load(partition: &Partition) -> Player<Loader> {
             .ok()
     });
     let mut player = loaded.unwrap_or_else(|| Player::new(Loader::without_snapshot()));
+    let passed_over = errors.len() as u64;
     errors
         .into_iter()
         .for_each(|error| player.replay.fail(error));
     let from = player.machine.next_offset;
     let mut player = player.play(partition, from);
-    // An empty last segment shows a gap that no batch does.
     let next = player.machine.next_offset;
+    if next >= newest_end {
+        player.machine.made_up_for = passed_over;
+    }
+    // An empty last segment shows a gap that no batch does.
     if let Some(last) = partition
         .segments()
         .last()
