@@ -11,6 +11,8 @@ use std::slice;
 use foldhash::{HashMap, HashSet};
 use latest::Latest;
 use model::Group;
+#[cfg(feature = "parallel")]
+use rayon::prelude::*;
 
 use super::broker::{clusters, newest_copies};
 use super::replay::{Player, again_after_race};
@@ -62,22 +64,23 @@ impl Broker {
 
 impl Groups {
     /// Replays the longest copy of each partition, with lag against any broker of the same cluster.
+    ///
+    /// With the `parallel` feature the partitions are replayed on rayon's threads.
     pub fn across(brokers: &[Broker]) -> Self {
         let mut all = Self::default();
         for cluster in clusters(brokers) {
             let first = all.groups.len();
-            for (broker, partition) in newest_copies(cluster, TOPIC, &mut all.errors) {
-                let run = |partition: &Partition| {
-                    Player::new(Latest::new(broker.is_kafka_4())).play(partition, i64::MIN)
-                };
-                let player = again_after_race(&partition, run);
-                let number = partition.name().map_or(0, |name| name.partition);
-                all.add(
-                    player,
-                    number,
-                    partition.path().to_owned(),
-                    broker.setting(RETENTION),
-                );
+            let copies = newest_copies(cluster, TOPIC, &mut all.errors);
+            #[cfg(feature = "parallel")]
+            let copies = copies.into_par_iter();
+            #[cfg(not(feature = "parallel"))]
+            let copies = copies.into_iter();
+            for (groups, partition) in copies
+                .map(|(broker, partition)| replay(broker, &partition))
+                .collect::<Vec<_>>()
+            {
+                all.groups.extend(groups);
+                all.partitions.push(partition);
             }
             add_log_ends(&mut all.groups[first..], cluster, &mut all.errors);
             name_topics(&mut all.groups[first..], cluster);
@@ -88,59 +91,73 @@ impl Groups {
 
     /// Replays batches held in memory as partition 0, under Kafka's default settings.
     pub fn from_bytes(log: &[u8]) -> Self {
-        let mut all = Self::default();
-        all.add(
-            Player::new(Latest::default()).play_bytes(log),
+        let player = Player::new(Latest::default()).play_bytes(log);
+        let (groups, partition) = finish(
+            player,
             0,
             PathBuf::new(),
             Settings::default().get(RETENTION),
         );
-        all
+        Self {
+            groups,
+            partitions: vec![partition],
+            errors: Vec::new(),
+        }
     }
 
     /// The group with this id.
     pub fn group(&self, id: &str) -> Option<&Group> {
         self.groups.iter().find(|group| group.id == id)
     }
+}
 
-    fn add(
-        &mut self,
-        player: Player<Latest>,
-        partition: i32,
-        path: PathBuf,
-        retention: Option<Setting<'_>>,
-    ) {
-        let Player {
-            machine: latest,
-            replay,
-            ..
-        } = player;
-        let retention_ms = retention
-            .and_then(|minutes| minutes.number())
-            .map_or(i64::MAX, |minutes| minutes.saturating_mul(60_000));
-        let groups = assemble::assemble(&latest, retention_ms).into_iter();
-        self.groups.extend(groups.map(|group| Group {
-            partition,
-            complete: replay.is_complete(),
-            ..group
-        }));
-        let live = || {
-            latest
-                .slots
-                .values()
-                .map(|slot| &slot.latest)
-                .filter(|stored| !stored.value.is_empty())
-        };
-        self.partitions.push(OffsetsPartition {
-            partition,
-            path,
-            live_records: live().count() as u64,
-            live_bytes: live().map(|stored| stored.size).sum(),
-            retention_ms,
-            retention_assumed: retention.is_none_or(|minutes| minutes.assumed),
-            replay,
-        });
+fn replay(broker: &Broker, partition: &Partition) -> (Vec<Group>, OffsetsPartition) {
+    let run = |partition: &Partition| {
+        Player::new(Latest::new(broker.is_kafka_4())).play(partition, i64::MIN)
+    };
+    let number = partition.name().map_or(0, |name| name.partition);
+    finish(
+        again_after_race(partition, run),
+        number,
+        partition.path().to_owned(),
+        broker.setting(RETENTION),
+    )
+}
+
+fn finish(
+    player: Player<Latest>,
+    partition: i32,
+    path: PathBuf,
+    retention: Option<Setting<'_>>,
+) -> (Vec<Group>, OffsetsPartition) {
+    let Player {
+        machine: latest,
+        replay,
+        ..
+    } = player;
+    let minutes = retention.and_then(|minutes| minutes.number());
+    let retention_ms = minutes.map_or(i64::MAX, |minutes| minutes.saturating_mul(60_000));
+    let mut groups = assemble::assemble(&latest, retention_ms);
+    for group in &mut groups {
+        (group.partition, group.complete) = (partition, replay.is_complete());
     }
+    let live = || {
+        latest
+            .slots
+            .values()
+            .map(|slot| &slot.latest)
+            .filter(|stored| !stored.value.is_empty())
+    };
+    let summary = OffsetsPartition {
+        partition,
+        path,
+        live_records: live().count() as u64,
+        live_bytes: live().map(|stored| stored.size).sum(),
+        retention_ms,
+        retention_assumed: retention.is_none_or(|minutes| minutes.assumed),
+        replay,
+    };
+    (groups, summary)
 }
 
 /// A replica's log end.
