@@ -1,0 +1,89 @@
+//! `.index` and `.timeindex` files.
+
+use std::path::Path;
+
+use anyhow::Result;
+use kafka_segment::{Index, IndexEntry, OffsetEntry, TimeEntry};
+
+use super::flags::IndexMode;
+use super::offset_in_name;
+use super::printer::{Printer, putln};
+
+/// What differs between the two kinds of index.
+trait Slot: IndexEntry {
+    const BYTES: u64;
+    fn offset(&self) -> i64;
+    /// Whether the tool's sanity check lets this be the last slot.
+    fn may_end_after(&self, _first: &Self) -> bool {
+        true
+    }
+    fn print(&self, out: &mut Printer);
+}
+
+impl Slot for OffsetEntry {
+    const BYTES: u64 = 8;
+
+    fn offset(&self) -> i64 {
+        self.offset
+    }
+
+    fn print(&self, out: &mut Printer) {
+        putln!(out, "offset: ", self.offset, " position: ", self.position);
+    }
+}
+
+impl Slot for TimeEntry {
+    const BYTES: u64 = 12;
+
+    fn offset(&self) -> i64 {
+        self.offset
+    }
+
+    fn may_end_after(&self, first: &Self) -> bool {
+        self.timestamp >= first.timestamp
+    }
+
+    fn print(&self, out: &mut Printer) {
+        putln!(out, "timestamp: ", self.timestamp, " offset: ", self.offset);
+    }
+}
+
+pub fn offsets(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
+    let index = Index::<OffsetEntry>::open(path)?;
+    if index.slot_count() == 0 {
+        putln!(out, path, " is empty.");
+        return dump(&index, path, IndexMode::VerifyOnly, out);
+    }
+    dump(&index, path, mode, out)
+}
+
+pub fn times(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
+    dump(&Index::<TimeEntry>::open(path)?, path, mode, out)
+}
+
+fn dump<E: Slot>(index: &Index<E>, path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
+    let base_offset = offset_in_name(path)?;
+    if mode == IndexMode::Entries {
+        for (number, slot) in index.slots().enumerate() {
+            let slot = slot?;
+            // The first slot is printed even if it is unused.
+            if (number > 0 && slot.offset() == base_offset) || out.is_closed() {
+                break;
+            }
+            slot.print(out);
+        }
+    }
+    if mode == IndexMode::SanityCheck && (tool_passes(index, base_offset)?) {
+        putln!(out, path, " passed sanity check.");
+    }
+    Ok(())
+}
+
+/// The tool's own sanity check, which is weak, and which a live time index fails.
+fn tool_passes<E: Slot>(index: &Index<E>, base_offset: i64) -> Result<bool> {
+    let first = index.slots().next().transpose()?;
+    let last = index.slots().last().transpose()?;
+    let in_order =
+        |(first, last): (E, E)| last.offset() >= base_offset && last.may_end_after(&first);
+    Ok(index.file_size().is_multiple_of(E::BYTES) && first.zip(last).is_none_or(in_order))
+}

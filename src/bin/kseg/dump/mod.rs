@@ -1,0 +1,72 @@
+//! `kseg dump`: the text of `kafka-dump-log`, file by file.
+
+mod batch;
+mod flags;
+mod gaps;
+mod index;
+mod log;
+mod printer;
+mod producers;
+mod utf8;
+
+use std::io::ErrorKind::BrokenPipe;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::output::Status;
+pub use flags::Args;
+use flags::Options;
+use printer::{Printer, putln};
+
+pub fn run(args: Args) -> Result<Status> {
+    let options = args.options()?;
+    let mut out = Printer::new();
+    for path in args.paths() {
+        if let Err(error) = dump(&path, &options, &mut out) {
+            out.fail(&error);
+        }
+        if out.is_closed() {
+            break;
+        }
+    }
+    match out.finish() {
+        (_, Some(error)) if error.kind() != BrokenPipe => Err(error).context("standard output"),
+        (status, _) => Ok(status),
+    }
+}
+
+/// The last extension alone decides what a file is taken for.
+fn dump(path: &Path, options: &Options, out: &mut Printer) -> Result<()> {
+    putln!(out, "Dumping ", path);
+    let mut parts = path.as_os_str().as_bytes().rsplitn(2, |byte| *byte == b'.');
+    match parts.next().filter(|_| parts.next().is_some()) {
+        Some(b"log") => log::segment(path, options, out),
+        Some(b"checkpoint") => log::metadata_snapshot(path, options, out),
+        Some(b"index") => index::offsets(path, options.index, out),
+        Some(b"timeindex") => index::times(path, options.index, out),
+        Some(b"txnindex") => producers::aborted_transactions(path, out),
+        Some(b"snapshot") => producers::snapshot(path, out),
+        _ => {
+            out.remark([format_args!("Ignoring unknown file {}", path.display())]);
+            Ok(())
+        }
+    }
+}
+
+fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// The number before the first dot, of any length.
+fn offset_in_name(path: &Path) -> Result<i64> {
+    let name = name_of(path);
+    let offset = name.split('.').next().and_then(|stem| stem.parse().ok());
+    offset.with_context(|| {
+        format!(
+            "{}: the name must be the segment's base offset, as in 00000000000000000000.log",
+            path.display()
+        )
+    })
+}

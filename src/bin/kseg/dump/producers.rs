@@ -1,0 +1,54 @@
+//! `.snapshot` and `.txnindex` files.
+
+use std::path::Path;
+
+use anyhow::Result;
+use kafka_segment::files::{ProducerSnapshot, ProducerState, TransactionIndex};
+
+use super::printer::{Printer, put, putln};
+
+#[rustfmt::skip]
+pub fn snapshot(path: &Path, out: &mut Printer) -> Result<()> {
+    for producer in ProducerSnapshot::read(path)?.producers {
+        put!(out,
+            "producerId: ", producer.producer_id,
+            " producerEpoch: ", producer.producer_epoch,
+            " coordinatorEpoch: ", producer.coordinator_epoch,
+            " currentTxnFirstOffset: ", producer.transaction_first_offset.filter(|first| *first >= 0),
+            " lastTimestamp: ", producer.timestamp,
+        );
+        if producer.last_offset >= 0 {
+            put!(out,
+                " firstSequence: ", first_sequence(&producer),
+                " lastSequence: ", producer.last_sequence,
+                " lastOffset: ", producer.last_offset,
+                " offsetDelta: ", producer.offset_delta,
+                " timestamp: ", producer.timestamp,
+            );
+        }
+        out.end_line();
+    }
+    Ok(())
+}
+
+/// Sequences wrap from the largest `i32` to 0.
+fn first_sequence(producer: &ProducerState) -> i32 {
+    let difference = producer.last_sequence.wrapping_sub(producer.offset_delta);
+    match producer.last_sequence < producer.offset_delta {
+        true => difference.wrapping_add(i32::MIN),
+        false => difference,
+    }
+}
+
+#[rustfmt::skip]
+pub fn aborted_transactions(path: &Path, out: &mut Printer) -> Result<()> {
+    for aborted in TransactionIndex::read(path)?.entries {
+        putln!(out,
+            "version: 0 producerId: ", aborted.producer_id,
+            " firstOffset: ", aborted.first_offset,
+            " lastOffset: ", aborted.last_offset,
+            " lastStableOffset: ", aborted.last_stable_offset,
+        );
+    }
+    Ok(())
+}
