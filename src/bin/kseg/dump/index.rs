@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-use kafka_segment::{Index, IndexEntry, OffsetEntry, TimeEntry};
+use anyhow::{Result, ensure};
+use kafka_segment::{Index, IndexEntry, OffsetEntry, Segment, TimeEntry};
 
+use super::check;
 use super::flags::IndexMode;
 use super::offset_in_name;
 use super::printer::{Printer, putln};
+
+/// The limit for an index that is held in memory. Kafka makes them 10 MiB by default.
+const LARGEST_RENAMED: u64 = 48 << 20;
 
 /// What differs between the two kinds of index.
 trait Slot: IndexEntry {
@@ -49,7 +53,7 @@ impl Slot for TimeEntry {
 }
 
 pub fn offsets(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
-    let index = Index::<OffsetEntry>::open(path)?;
+    let index = open::<OffsetEntry>(path)?;
     if index.slot_count() == 0 {
         putln!(out, path, " is empty.");
         return dump(&index, path, IndexMode::VerifyOnly, out);
@@ -58,7 +62,24 @@ pub fn offsets(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
 }
 
 pub fn times(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
-    dump(&Index::<TimeEntry>::open(path)?, path, mode, out)
+    dump(&open::<TimeEntry>(path)?, path, mode, out)
+}
+
+/// The library opens an index only under Kafka's name for it. The tool also takes `12.index`.
+fn open<E: Slot>(path: &Path) -> Result<Index<E>> {
+    if check::has_kafkas_name(path) {
+        return Ok(Index::open(path)?);
+    }
+    let (base_offset, file) = (offset_in_name(path)?, Segment::open(path)?);
+    ensure!(
+        file.file_size() <= LARGEST_RENAMED,
+        "{}: an index this large must have a name of 20 digits",
+        path.display()
+    );
+    let mut bytes = vec![0; file.file_size() as usize];
+    let count = file.read_at(&mut bytes, 0)?;
+    bytes.truncate(count);
+    Ok(Index::from_bytes(bytes, base_offset))
 }
 
 fn dump<E: Slot>(index: &Index<E>, path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
@@ -73,7 +94,8 @@ fn dump<E: Slot>(index: &Index<E>, path: &Path, mode: IndexMode, out: &mut Print
             slot.print(out);
         }
     }
-    if mode == IndexMode::SanityCheck && (tool_passes(index, base_offset)?) {
+    let is_sound = check::is_sound(path, out);
+    if mode == IndexMode::SanityCheck && (is_sound || tool_passes(index, base_offset)?) {
         putln!(out, path, " passed sanity check.");
     }
     Ok(())

@@ -11,6 +11,7 @@ use kafka_segment::state::Decoded;
 use kafka_segment::{Batch, Error, ErrorKind, OpenOptions, Scratch, Segment};
 
 use super::batch::{Stored, batch_line, record_line};
+use super::check::OffsetWatch;
 use super::flags::Options;
 use super::gaps::Gaps;
 use super::printer::{Printer, put, putln};
@@ -30,7 +31,7 @@ const LARGEST_DAMAGED: u64 = 32 << 20;
 pub fn segment(path: &Path, options: &Options, out: &mut Printer) -> Result<()> {
     let base_offset = offset_in_name(path)?;
     putln!(out, "Log starting offset: ", base_offset);
-    Walk::dump(path, options, out)
+    Walk::dump(path, base_offset, options, out)
 }
 
 pub fn metadata_snapshot(path: &Path, options: &Options, out: &mut Printer) -> Result<()> {
@@ -48,7 +49,7 @@ pub fn metadata_snapshot(path: &Path, options: &Options, out: &mut Printer) -> R
         })?;
         putln!(out, "Snapshot end offset: ", offset, ", epoch: ", epoch);
     }
-    Walk::dump(path, options, out)
+    Walk::dump(path, 0, options, out)
 }
 
 /// Why the library's walk was left.
@@ -80,6 +81,7 @@ struct Walk<'a> {
     out: &'a mut Printer,
     scratch: Scratch,
     gaps: Gaps<'a>,
+    offsets: OffsetWatch,
     /// The end of the last batch that was printed.
     position: u64,
     /// Nothing past this is printed, even if the file grows.
@@ -89,7 +91,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn dump(path: &Path, options: &Options, out: &mut Printer) -> Result<()> {
+    fn dump(path: &Path, base_offset: i64, options: &Options, out: &mut Printer) -> Result<()> {
         let segment = Segment::open(path)?;
         let mut walk = Walk {
             path,
@@ -98,6 +100,7 @@ impl Walk<'_> {
             out,
             scratch: Scratch::new(),
             gaps: Gaps::new(path),
+            offsets: OffsetWatch::new(base_offset),
             position: 0,
             limit: options
                 .max_bytes
@@ -139,6 +142,7 @@ impl Walk<'_> {
             is_valid: true,
         };
         batch_line(&header, stored, self.out);
+        self.offsets.see(&header);
         if (self.options.deep || header.codec().is_none())
             && let Err(error) = self.records(batch)
         {
@@ -248,6 +252,7 @@ impl Walk<'_> {
             );
             self.out.complain(Status::Found, message);
         }
+        self.offsets.report(self.path, self.out);
         if !self.out.is_closed() {
             self.gaps.print(self.out);
         }

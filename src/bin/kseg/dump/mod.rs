@@ -1,6 +1,7 @@
 //! `kseg dump`: the text of `kafka-dump-log`, file by file.
 
 mod batch;
+mod check;
 mod flags;
 mod gaps;
 mod index;

@@ -180,8 +180,9 @@ impl Printer {
         self.buffer.extend_from_slice(escaped.as_bytes());
     }
 
+    /// Writes the lines that have been ended.
     #[inline(never)]
-    fn write_lines(&mut self) {
+    pub fn write_lines(&mut self) {
         if self.closed.is_none() {
             self.closed = self.stdout.write_all(&self.buffer[..self.line_start]).err();
         }

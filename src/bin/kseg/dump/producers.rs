@@ -5,11 +5,23 @@ use std::path::Path;
 use anyhow::Result;
 use kafka_segment::files::{ProducerSnapshot, ProducerState, TransactionIndex};
 
+use super::check;
 use super::printer::{Printer, put, putln};
+use crate::output::Status;
 
 #[rustfmt::skip]
 pub fn snapshot(path: &Path, out: &mut Printer) -> Result<()> {
-    for producer in ProducerSnapshot::read(path)?.producers {
+    let snapshot = match ProducerSnapshot::read(path) {
+        // A running broker may be in the middle of writing it.
+        Err(error) if error.is_damage() && check::has_kafkas_name(path) => {
+            if check::is_sound(path, out) {
+                out.complain(Status::Clean, format_args!("{error}; it is being written"));
+            }
+            return Ok(());
+        }
+        snapshot => snapshot?,
+    };
+    for producer in snapshot.producers {
         put!(out,
             "producerId: ", producer.producer_id,
             " producerEpoch: ", producer.producer_epoch,
@@ -50,5 +62,6 @@ pub fn aborted_transactions(path: &Path, out: &mut Printer) -> Result<()> {
             " lastStableOffset: ", aborted.last_stable_offset,
         );
     }
+    check::is_sound(path, out);
     Ok(())
 }
