@@ -129,10 +129,11 @@ impl Latest {
         origin: &Origin<'_>,
         replay: &mut Replay,
     ) -> Parsed<()> {
-        let version = replay.read(value, |reader| {
-            read_value::<Commit<'_>>(reader, COMMIT).map(|_| reader.version)
-        })?;
-        self.new_coordinator |= version >= 4;
+        // Not through `Replay::read`, whose closure the compiler declines to inline.
+        let mut reader = Reader::new(value);
+        read_value::<Commit<'_>>(&mut reader, COMMIT)?;
+        replay.unknown_tags += reader.unknown_tags;
+        self.new_coordinator |= reader.version >= 4;
         let index = self.slot_for(key)?;
         let slot = &mut self.slots[index];
         slot.written.add(Written {
