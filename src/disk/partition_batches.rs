@@ -52,9 +52,10 @@ impl<'a> PartitionBatches<'a> {
 
     #[inline(always)]
     pub(crate) fn next_lent(&mut self) -> Option<Result<Batch<'_>>> {
-        let range = self.step(Cursor::next_range)?;
-        let (_, cursor) = self.current.as_ref()?;
-        Some(range.map(|range| cursor.lend(range)))
+        Some(
+            self.step(Cursor::next_range)?
+                .map(|(range, _, cursor)| cursor.lend(range)),
+        )
     }
 
     /// The next header, and the batch too if `wanted` says so. Other batches are not read.
@@ -74,23 +75,31 @@ impl<'a> PartitionBatches<'a> {
                 Ok(Some((header, None)))
             },
         )?;
-        let (_, cursor) = self.current.as_ref()?;
-        Some(found.map(|(header, range)| (header, range.map(|range| cursor.lend(range)))))
+        Some(
+            found.map(|((header, range), _, cursor)| {
+                (header, range.map(|range| cursor.lend(range)))
+            }),
+        )
     }
 
     /// Takes one step in the current segment, moving on to the next as often as needed.
     #[inline(always)]
-    fn step<T>(&mut self, step: impl Fn(&mut Cursor) -> Result<Option<T>>) -> Option<Result<T>> {
-        loop {
+    fn step<T>(
+        &mut self,
+        step: impl Fn(&mut Cursor) -> Result<Option<T>>,
+    ) -> Option<Result<(T, &'a SegmentFile, &Cursor)>> {
+        let outcome = loop {
             if let Some((_, cursor)) = &mut self.current
                 && let Some(outcome) = step(cursor).transpose()
             {
-                return Some(outcome);
+                break outcome;
             }
             if let Err(error) = self.open_next()? {
                 return Some(Err(error));
             }
-        }
+        };
+        let (file, cursor) = self.current.as_ref()?;
+        Some(outcome.map(|found| (found, *file, cursor)))
     }
 
     #[inline(never)]
@@ -110,9 +119,10 @@ impl<'a> Iterator for PartitionBatches<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let range = self.step(Cursor::next_range)?;
-        let (file, cursor) = self.current.as_ref()?;
-        Some(range.map(|range| cursor.share(range, Some(&file.path))))
+        Some(
+            self.step(Cursor::next_range)?
+                .map(|(range, file, cursor)| cursor.share(range, Some(&file.path))),
+        )
     }
 }
 

@@ -9,4 +9,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod damage;
+mod indexes;
 mod kafka_answers;
+mod layout;
+mod live;
+mod properties;
+mod retention;
+mod transactions;
