@@ -69,3 +69,10 @@ fn tells_newer_records_from_damage() {
     assert_eq!(metadata(b"\x01\x02\x07\0"), Decoded::Unknown);
     assert_eq!(metadata(b"\x01\x02\0\0"), Decoded::Malformed);
 }
+
+#[test]
+fn an_encoded_surrogate_is_replaced_as_a_whole() {
+    let mut out = Vec::new();
+    Decoder::append_text(b"a\xed\xa0\x80b\xff\xff", &mut out);
+    assert_eq!(out, "a\u{fffd}b\u{fffd}\u{fffd}".as_bytes());
+}

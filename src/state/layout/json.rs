@@ -86,7 +86,7 @@ impl<'o> Json<'o> {
 }
 
 /// Like `from_utf8_lossy`, except that Java replaces an encoded surrogate as a whole.
-fn decode_as_java(mut bytes: &[u8]) -> String {
+pub(in crate::state) fn decode_as_java(mut bytes: &[u8]) -> String {
     let mut text = String::new();
     while let Some(chunk) = bytes.utf8_chunks().next() {
         text.push_str(chunk.valid());
