@@ -100,8 +100,8 @@ impl Runs {
         let identical = self.0.len() - exceptions.values().sum::<usize>();
         // Written past the test runner's capture, so that it shows.
         let tally =
-            format!("{subject}: {identical} dumps identical; the tool threw {exceptions:?}");
-        writeln!(std::io::stderr(), "{tally}").unwrap();
+            format!("{subject}: {identical} dumps identical; the tool threw {exceptions:?}\n");
+        std::io::stderr().write_all(tally.as_bytes()).unwrap();
         identical
     }
 }
@@ -201,7 +201,8 @@ fn the_shared_data_is_dumped_as_the_tool_dumps_it() {
     }
 }
 
-/// Every sequence of up to four of the bytes at which UTF-8's rules change.
+/// Every sequence of up to four of the bytes at which UTF-8's rules change, alone and
+/// all in a row.
 fn invalid_utf8() -> Vec<u8> {
     const EDGES: &[u8] = b"A\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xe1\xed\xf0\xf1\xf4\xf5";
     let mut texts = vec![Vec::new()];
@@ -212,6 +213,7 @@ fn invalid_utf8() -> Vec<u8> {
         }
         texts.extend(EDGES.iter().map(|byte| [&text[..], &[*byte]].concat()));
     }
+    texts.push(texts.concat());
     let record = |text: &Vec<u8>| TestRecord {
         timestamp: 1,
         key: Some(text.clone()),
