@@ -3,7 +3,6 @@
 //! Indexes only save time. One that is missing, unreadable or wrong leads to a scan of the headers.
 
 use super::cursor::Cursor;
-use crate::format::frame::{self, Frame};
 use crate::{BatchHeader, Batches, OffsetEntry, OffsetIndex, Result, Segment, TimeEntry};
 
 /// Entries to try before the index is given up. Old brokers indexed a wrapper by its first offset,
@@ -160,25 +159,24 @@ impl Segment {
     ) -> Option<Cursor> {
         let mut cursor = self.seek_with(offsets, entry.offset).ok()?;
         let header = cursor.peek_header().ok()??;
-        let holds_offset = header.base_offset().is_none_or(|base| base <= entry.offset);
-        (holds_offset && header.max_timestamp == entry.timestamp).then_some(cursor)
+        entry.is_of(&header).then_some(cursor)
     }
 
     pub(crate) fn holds(&self, entry: OffsetEntry) -> bool {
         self.cursor_at(entry).is_some()
     }
 
-    /// A cursor at an offset entry's position, if an intact batch with fitting offsets starts there.
+    /// A cursor at an offset entry's position, if a batch that fits the entry starts there.
     pub(crate) fn cursor_at(&self, entry: OffsetEntry) -> Option<(Cursor, BatchHeader)> {
-        let mut head = [0; frame::HEADER];
-        self.read_at(&mut head, entry.position).ok()?;
-        Frame::measure(&head).ok()?;
-        let header = BatchHeader::parse(&head, entry.position);
-        let fits = entry.position + header.size() <= self.current_stat().ok()?.length
-            && self.base_offset().is_none_or(|base| base <= header.offset)
-            && header.base_offset().is_none_or(|base| base <= entry.offset);
-        let checksum = fits.then(|| self.checksum_in_pieces(entry.position).ok()?)??;
-        (checksum.is_valid() && checksum.stored == header.stored_checksum())
-            .then(|| (Cursor::anchored(self, entry.position, &head), header))
+        let (cursor, header) = Cursor::probe(self, entry.position)?;
+        let base = self.base_offset().unwrap_or(i64::MIN);
+        let in_range = base <= header.offset
+            && header
+                .base_offset()
+                .is_none_or(|first| first <= entry.offset);
+        // Most entries name their batch's last offset, which stray bytes would not match.
+        let names_it = header.last_offset() == entry.offset && entry.offset > base;
+        let is_intact = || matches!(self.checksum_in_pieces(entry.position), Ok(Some(checksum)) if checksum.is_valid());
+        (in_range && (names_it || is_intact())).then_some((cursor, header))
     }
 }

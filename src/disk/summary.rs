@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use crate::retention::{self, Policy};
-use crate::{Error, Result, Segment, TimeEntry};
+use crate::{BatchHeader, Error, Result, Segment, TimeEntry};
 
 /// Up to this size one read of the log is cheaper than opening the indexes.
 const SCANNED_OUTRIGHT: u64 = 8 << 10;
@@ -81,7 +81,7 @@ impl Segment {
 
     /// As [`Self::summary`], but from every batch header and from no index.
     pub fn scan_summary(&self) -> Result<Summary> {
-        self.summarise(Cursor::new(self, 0), None)
+        self.summarise(Cursor::new(self, 0), None, |_| ())
     }
 
     pub(crate) fn summary_with(
@@ -92,13 +92,15 @@ impl Segment {
             let entry = last_time_entry()?;
             let offsets = self.usable_offset_index()?;
             let last = offsets.last_written().ok()??;
-            // In a healthy log the last time entry is in the last stretch, and one walk checks both.
-            let checked = entry.offset >= last.offset;
-            if !checked {
-                self.cursor_at_entry(Some(&offsets), entry)?;
-            }
-            let summary = self.summarise_from(last, (!checked).then_some(entry.timestamp))?;
-            (summary.max_timestamp >= Some(entry.timestamp)).then_some(summary)
+            // As a rule the entry's batch is in the last stretch, and the walk checks it in passing.
+            let mut confirmed = false;
+            let tail = self.cursor_at(last)?.0;
+            let summary = self
+                .summarise(tail, Some(entry.timestamp), |header| {
+                    confirmed |= entry.is_of(header)
+                })
+                .ok()?;
+            (confirmed || self.cursor_at_entry(Some(&offsets), entry).is_some()).then_some(summary)
         };
         match (self.file_size() > SCANNED_OUTRIGHT)
             .then(shortcut)
@@ -109,16 +111,18 @@ impl Segment {
         }
     }
 
-    fn summarise_from(&self, last: crate::OffsetEntry, indexed: Option<i64>) -> Option<Summary> {
-        self.summarise(self.cursor_at(last)?.0, indexed).ok()
-    }
-
     /// `indexed` is the largest timestamp before the cursor.
-    fn summarise(&self, mut cursor: Cursor, indexed: Option<i64>) -> Result<Summary> {
+    fn summarise(
+        &self,
+        mut cursor: Cursor,
+        indexed: Option<i64>,
+        mut visit: impl FnMut(&BatchHeader),
+    ) -> Result<Summary> {
         let (mut largest, mut next_offset) = (-1, None);
         let damage = loop {
             match cursor.next_header() {
                 Ok(Some(header)) => {
+                    visit(&header);
                     largest = largest.max(header.max_timestamp);
                     next_offset = Some(header.next_offset());
                 }

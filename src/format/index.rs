@@ -4,6 +4,7 @@ use nom::number::complete::{be_i32, be_i64, be_u32};
 use nom::sequence::Tuple;
 
 use super::Parsed;
+use crate::BatchHeader;
 
 /// An entry of a `.index` file: a batch starts at `position`, and all before it are below `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,15 @@ pub struct TimeEntry {
     pub timestamp: i64,
     /// An offset in the first batch that has this timestamp.
     pub offset: i64,
+}
+
+impl TimeEntry {
+    /// Whether the batch holds this entry's offset and has its timestamp.
+    pub(crate) fn is_of(&self, header: &BatchHeader) -> bool {
+        header.max_timestamp == self.timestamp
+            && self.offset <= header.last_offset()
+            && header.base_offset().is_none_or(|base| base <= self.offset)
+    }
 }
 
 /// [`OffsetEntry`] or [`TimeEntry`].

@@ -86,6 +86,7 @@ fn answers_survive_missing_padded_foreign_and_garbled_indexes() {
             [&whole[..], &[0; 24_000]].concat(),
             whole.iter().map(|byte| byte ^ 1).collect(),
             whole[3..].to_vec(),
+            [&7_i64.to_be_bytes()[..], &(COUNT as i32 - 1).to_be_bytes()].concat(),
             fs::read(foreign.with_extension(extension)).unwrap(),
         ];
         for variant in variants {
