@@ -53,10 +53,8 @@ fn hold_lock(root: &TempDir) -> File {
         l_pid: 0,
     };
     // SAFETY: the descriptor is open, and the command takes a pointer to a `flock`.
-    assert_eq!(
-        unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) },
-        0
-    );
+    let outcome = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) };
+    assert_eq!(outcome, 0);
     file
 }
 

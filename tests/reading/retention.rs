@@ -25,7 +25,9 @@ fn log(timestamps: &[i64]) -> LogFacts {
     LogFacts::new(segments.collect(), 0, end, end)
 }
 
-fn kept(log: &LogFacts, policy: Policy) -> Vec<Option<(KeepReason, Option<i64>, Option<i64>)>> {
+type WhyBehindUntil = (KeepReason, Option<i64>, Option<i64>);
+
+fn kept(log: &LogFacts, policy: Policy) -> Vec<Option<WhyBehindUntil>> {
     let verdicts = evaluate(log, &policy, NOW).into_iter();
     verdicts
         .map(|verdict| {

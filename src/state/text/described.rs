@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::configs_output::{self, Section};
-use super::{at_line, check_value, decode, read_with, topics_output};
+use super::{at_line, check_value, decode, topics_output};
+use crate::disk::small_files;
 use crate::retention::Source;
 use crate::state::safe_settings::is_safe_topic_setting;
 use crate::state::{Replicas, Topic};
@@ -51,7 +52,7 @@ pub struct DescribedBroker {
 impl Described {
     /// Adds what a file says.
     pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        read_with(path.as_ref(), |bytes| self.add(bytes))
+        small_files::read_given(path.as_ref(), |bytes| self.add(bytes))
     }
 
     /// Adds what a file's bytes say. Blank lines, and lines that start with `#` or `$ `, are passed over.

@@ -6,7 +6,6 @@ pub(super) mod properties;
 mod topics_output;
 
 use crate::Error;
-use crate::disk::small_files::read as read_with;
 use crate::retention::{Level, Source};
 use described::Described;
 

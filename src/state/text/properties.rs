@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use java_properties::{LineContent, PropertiesIter};
 
-use super::{at_line, check_value, decode, read_with};
+use super::{at_line, check_value, decode};
+use crate::disk::small_files;
 use crate::retention::Source;
 use crate::state::safe_settings::is_safe_broker_setting;
 use crate::{Error, KafkaId, Result};
@@ -22,7 +23,7 @@ pub struct ServerProperties {
 impl ServerProperties {
     /// Reads the file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_with(path.as_ref(), Self::parse)
+        small_files::read_given(path.as_ref(), Self::parse)
     }
 
     /// Reads the file's bytes.
@@ -72,7 +73,7 @@ pub struct MetaProperties {
 impl MetaProperties {
     /// Reads the file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_with(path.as_ref(), Self::parse)
+        small_files::read(path.as_ref(), Self::parse)
     }
 
     /// Reads the file's bytes.

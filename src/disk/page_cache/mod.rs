@@ -2,7 +2,10 @@
 //!
 //! Which pages are cached is noted well ahead of the reader, before read-ahead can touch them.
 //! Those that were not are dropped again once the reader has passed.
-#![allow(unsafe_code)]
+
+#[cfg(target_os = "linux")]
+#[path = "linux.rs"]
+mod system;
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -58,57 +61,6 @@ impl CacheGuard {
                 self.uncached.pop_front();
             }
         }
-    }
-}
-
-#[cfg(target_os = "linux")]
-mod system {
-    use std::ffi::{c_int, c_void};
-
-    use super::{File, Range, VecDeque};
-
-    unsafe extern "C" {
-        fn mincore(address: *const c_void, length: usize, residency: *mut u8) -> c_int;
-    }
-
-    /// `range` starts on a page. On any failure the pages count as cached and are left alone.
-    pub(super) fn note_uncached(
-        file: &File,
-        range: Range<u64>,
-        uncached: &mut VecDeque<Range<u64>>,
-    ) {
-        let page = rustix::param::page_size();
-        let mut residency = [0u8; 2048];
-        for start in range.clone().step_by(residency.len() * page) {
-            let length = (range.end - start).min((residency.len() * page) as u64) as usize;
-            let Ok(map) = memmap2::MmapOptions::new()
-                .offset(start)
-                .len(length)
-                .map_raw_read_only(file)
-            else {
-                return;
-            };
-            // SAFETY: `map` is `length` bytes from a page boundary, and `residency` has a byte for
-            // each of its pages. The pages are not touched, so the file may shrink meanwhile.
-            if unsafe { mincore(map.as_ptr().cast(), length, residency.as_mut_ptr()) } != 0 {
-                return;
-            }
-            let pages = (start..)
-                .step_by(page)
-                .zip(&residency[..length.div_ceil(page)]);
-            for (position, _) in pages.filter(|(_, state)| *state & 1 == 0) {
-                match uncached.back_mut() {
-                    Some(last) if last.end == position => last.end += page as u64,
-                    _ => uncached.push_back(position..position + page as u64),
-                }
-            }
-        }
-    }
-
-    pub(super) fn drop_pages(file: &File, range: Range<u64>) {
-        let length = std::num::NonZeroU64::new(range.end - range.start);
-        // Only advice: if it is refused, the scan is still right.
-        let _ = rustix::fs::fadvise(file, range.start, length, rustix::fs::Advice::DontNeed);
     }
 }
 
