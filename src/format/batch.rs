@@ -9,9 +9,9 @@ use bytes::Bytes;
 use super::checksum::{Checksum, Crc32c};
 use super::frame::{self, Frame};
 use super::header::BatchHeader;
-use super::legacy;
 use super::record::Flaw;
 use super::records::{Decoder, Records};
+use super::{legacy, prefetch};
 use crate::{Codec, Error, ErrorKind, Result, Scratch};
 
 /// Where a batch lies, for error messages.
@@ -131,7 +131,7 @@ impl Batch<'_> {
         };
         Ok(Records::new(
             payload,
-            Decoder::new(&header, base_offset),
+            Decoder::new(&header, base_offset, prefetch::distance(bytes, payload)),
             self.place,
         ))
     }

@@ -1,10 +1,8 @@
 //! The framing that all three formats share: where a batch ends, and whether it is intact.
 
-use nom::number::complete::{be_i8, be_i32, be_u32};
-use nom::sequence::Tuple;
-
 use super::Parsed;
 use super::checksum::{self, Checksum, Crc32c};
+use super::field::{be_i8, be_i32, be_u32};
 use crate::ErrorKind;
 
 /// The offset and length fields, which the length does not count.
@@ -53,8 +51,8 @@ impl Frame {
     pub(crate) fn measure(bytes: &[u8]) -> Result<Self, Fault> {
         let short = Fault::Short { needed: PREFIX };
         let prefix = bytes.first_chunk::<PREFIX>().ok_or(short)?;
-        let fields: Parsed<'_, _> = (be_i32, be_u32, be_i8).parse(&prefix[8..]);
-        let (_, (length, _, magic)) = fields.map_err(|_| short)?;
+        let (_, length) = be_i32(&prefix[8..]).map_err(|_| short)?;
+        let (_, magic) = be_i8(&prefix[16..]).map_err(|_| short)?;
         let size = OVERHEAD + usize::try_from(length).map_err(|_| Fault::Length(length))?;
         let least = match magic {
             2 => HEADER,

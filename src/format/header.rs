@@ -1,7 +1,6 @@
 //! What a batch says about itself before any record is read.
 
-use nom::number::complete::{be_i8, be_i16, be_i32, be_i64, be_u8, be_u16, be_u32};
-
+use super::field::{be_i8, be_i16, be_i32, be_i64, be_u8, be_u16, be_u32};
 use super::frame::{HEADER, OVERHEAD};
 use super::{Parsed, present};
 use crate::Codec;

@@ -1,10 +1,10 @@
 //! Messages of magic 0 and 1, and the compressed wrappers that hold sets of them.
 
 use nom::bytes::complete::take;
-use nom::number::complete::be_i32;
 
 use super::Parsed;
 use super::checksum::Crc32c;
+use super::field::be_i32;
 use super::frame::{self, Fault};
 use super::header::BatchHeader;
 use super::record::{Flaw, Headers, Record};

@@ -5,6 +5,7 @@ pub(crate) mod checkpoint;
 pub(crate) mod checksum;
 pub(crate) mod codec;
 pub(crate) mod control;
+pub(crate) mod field;
 pub(crate) mod frame;
 pub(crate) mod header;
 pub(crate) mod id;

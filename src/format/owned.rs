@@ -9,9 +9,9 @@ use bytes::Bytes;
 
 use super::batch::{Batch, Place, Storage};
 use super::checksum::Crc32c;
+use super::present;
 use super::record::{Headers, Record};
 use super::records::Decoder;
-use super::{prefetch, present};
 use crate::{BatchHeader, Result, Scratch};
 
 /// A batch that is `Send + 'static`. It keeps its file's mapping, or its read buffer, alive.
@@ -101,9 +101,7 @@ impl Payload {
     pub(crate) fn next(&mut self, path: Option<&Arc<Path>>) -> Result<Option<OwnedRecord>> {
         let mut rest = self.bytes[self.rest.clone()].iter();
         let payload_position = self.rest.start - self.start;
-        let decoded = self
-            .decoder
-            .next(&mut rest, prefetch::distance(self.rest.end - self.start));
+        let decoded = self.decoder.next(&mut rest);
         self.rest.start = self.rest.end - rest.len();
         match decoded {
             Ok(record) => Ok(record.map(|record| OwnedRecord::sharing(&self.bytes, record))),

@@ -3,12 +3,12 @@
 
 const LINE: usize = 64;
 
-/// Asks for as many bytes as `record` holds, `distance` further on.
+/// Asks for the `size` bytes that lie `distance` past the start of `record`.
 ///
 /// Called once a record, this streams later batches in while the current one is decoded. Large
 /// records leave too little time for that, and the CPU's own prefetcher does better undisturbed.
 #[inline(always)]
-pub(crate) fn ahead(record: &[u8], distance: usize) {
+pub(crate) fn ahead(record: &[u8], size: usize, distance: usize) {
     let lines = |range: std::ops::Range<usize>| {
         range.for_each(|index| {
             line(
@@ -19,17 +19,22 @@ pub(crate) fn ahead(record: &[u8], distance: usize) {
             )
         });
     };
-    if record.len() <= 4 * LINE {
+    if size <= 4 * LINE {
         lines(0..4);
-    } else if record.len() <= 7 * LINE {
+    } else if size <= 7 * LINE {
         lines(0..7);
     }
 }
 
-/// The distance that suits a batch of `size` bytes.
+/// The distance from `payload`, which may be decompressed, to a batch or two past the end of `batch`.
 #[inline(always)]
-pub(crate) fn distance(size: usize) -> usize {
-    size.wrapping_mul(2).wrapping_add(4096)
+pub(crate) fn distance(batch: &[u8], payload: &[u8]) -> usize {
+    let target = batch
+        .as_ptr()
+        .addr()
+        .wrapping_add(2 * batch.len())
+        .wrapping_add(4096);
+    target.wrapping_sub(payload.as_ptr().addr())
 }
 
 #[inline(always)]

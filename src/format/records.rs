@@ -20,17 +20,19 @@ pub(crate) struct Decoder {
     base_timestamp: i64,
     /// All ones, or zero where the broker's timestamp overrides those of the records.
     timestamp_mask: i64,
+    prefetch_distance: usize,
 }
 
 impl Decoder {
     /// `base_offset` is added to the offset that each record stores.
     #[inline(always)]
-    pub(crate) fn new(header: &BatchHeader, base_offset: i64) -> Self {
+    pub(crate) fn new(header: &BatchHeader, base_offset: i64, prefetch_distance: usize) -> Self {
         let legacy = header.magic() < 2;
         let own_base = if legacy { 0 } else { header.base_timestamp };
         Self {
             remaining: if legacy { 0 } else { header.count },
             legacy,
+            prefetch_distance,
             base_offset,
             base_timestamp: header.append_time().unwrap_or(own_base),
             timestamp_mask: if header.append_time().is_some() {
@@ -43,11 +45,7 @@ impl Decoder {
 
     /// Takes the next record off `input`. After a flaw it gives no more.
     #[inline(always)]
-    pub(crate) fn next<'a>(
-        &mut self,
-        input: &mut Input<'a>,
-        prefetch_distance: usize,
-    ) -> Result<Option<Record<'a>>, Flaw> {
+    pub(crate) fn next<'a>(&mut self, input: &mut Input<'a>) -> Result<Option<Record<'a>>, Flaw> {
         let before = input.as_slice();
         let parsed = if self.remaining > 0 {
             self.remaining -= 1;
@@ -64,7 +62,7 @@ impl Decoder {
             varint::rarely();
             (self.remaining, *input) = (0, Input::default());
         })?;
-        prefetch::ahead(&before[..before.len() - input.len()], prefetch_distance);
+        prefetch::ahead(before, before.len() - input.len(), self.prefetch_distance);
         record.offset = self.base_offset.wrapping_add(record.offset);
         record.timestamp = self
             .base_timestamp
@@ -115,9 +113,7 @@ impl<'a> Iterator for Records<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let left = self.rest.len();
-        let decoded = self
-            .decoder
-            .next(&mut self.rest, prefetch::distance(self.payload_size));
+        let decoded = self.decoder.next(&mut self.rest);
         decoded
             .map_err(|flaw| self.place.flawed(self.payload_size - left, flaw))
             .transpose()
