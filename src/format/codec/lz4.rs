@@ -1,7 +1,7 @@
 //! One LZ4 frame, as Kafka reads it.
 //!
 //! Kafka wants independent blocks, checks the header and block checksums, and ignores the content
-//! size, the content checksum and whatever follows the end mark.
+//! size, the content checksum's value and whatever follows the end mark.
 
 use lz4_flex::block::{DecompressError, decompress_into};
 use twox_hash::XxHash32;
@@ -14,10 +14,12 @@ const VERSION_1: u8 = 0b0100_0000;
 const INDEPENDENT_BLOCKS: u8 = 0x20;
 const BLOCK_CHECKSUMS: u8 = 0x10;
 const CONTENT_SIZE: u8 = 0x08;
+const CONTENT_CHECKSUM: u8 = 0x04;
 const STORED: u32 = 1 << 31;
 
 struct Descriptor {
     block_checksums: bool,
+    content_checksum: bool,
     largest_block: usize,
 }
 
@@ -27,6 +29,9 @@ pub(super) fn decompress(mut input: &[u8], magic: i8, output: &mut Output) -> Re
         let size = word(&mut input)?;
         let length = (size & !STORED) as usize;
         if length == 0 {
+            if frame.content_checksum {
+                word(&mut input)?;
+            }
             return Ok(());
         }
         let block = take(&mut input, length)?;
@@ -66,6 +71,7 @@ fn descriptor(input: &mut &[u8], magic: i8) -> Result<Descriptor, Failure> {
     };
     Ok(Descriptor {
         block_checksums: flags & BLOCK_CHECKSUMS != 0,
+        content_checksum: flags & CONTENT_CHECKSUM != 0,
         largest_block: 1 << (8 + 2 * (size_code >> 4)),
     })
 }

@@ -98,7 +98,9 @@ impl Scratch {
         }
     }
 
-    pub(crate) fn decompress(
+    /// Not part of the API: it is public so that the fuzz targets can compare bare payloads.
+    #[doc(hidden)]
+    pub fn decompress(
         &mut self,
         codec: Codec,
         magic: i8,

@@ -12,7 +12,8 @@ pub(super) fn decompress(mut input: &[u8], output: &mut Output) -> Result<(), Fa
     if !skip_header(&mut input) {
         return block(input, output);
     }
-    while !input.is_empty() {
+    // Kafka ignores a tail that is too short to be a chunk's length.
+    while input.len() >= size_of::<u32>() {
         // Concatenated streams repeat the header.
         if !skip_header(&mut input) {
             let chunk =
