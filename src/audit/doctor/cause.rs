@@ -58,7 +58,7 @@ causes! {
     },
     /// Records dated in 1970 expire as soon as no other record shares their segment.
     "ancient-timestamp" AncientTimestamp {
-        /// The base offset of the first segment that holds no later date.
+        /// The base offset of the first segment that such a record was found in.
         segment: i64,
         /// The first such record that was found.
         offset: i64,

@@ -93,21 +93,27 @@ impl<'a> Witness<'a> {
         }
     }
 
+    /// Where the log ends, unless it is shown to be as new as the broker's other files.
+    pub fn unproven_after(&self) -> Option<i64> {
+        let end = self.metadata.replay.last_timestamp;
+        end.filter(|_| self.currency == Currency::Unknown)
+    }
+
     pub fn judge(&self, patient: &Patient<'_>) -> Membership {
         let Some(reason) = self.complaint(patient) else {
             return Membership::Member;
         };
         let doubt = if !self.metadata.is_complete() {
-            "it is damaged or has a gap"
+            "that log is incomplete"
         } else if reason == OrphanReason::TopicDeleted {
             // An id is never used again, so no later record can undo this.
             return Membership::Orphan(reason);
         } else if self.node_id.is_none() {
             "no meta.properties says whose directory this is"
         } else if !self.same_cluster {
-            "it may be another cluster's"
+            "that log may be another cluster's"
         } else if !self.outlasts(patient) {
-            "it may be older than the directory"
+            "that log may be older than the directory"
         } else {
             return Membership::Orphan(reason);
         };
@@ -145,11 +151,13 @@ impl<'a> Witness<'a> {
             created.is_some()
                 && created.max(patient.last_write()) < Some(end.saturating_sub(CLOCK_SKEW))
         };
+        // A fresh copy has lost those times. Records of the broker's present run are not backdated by much.
         let by_records = || {
-            let session = self.registration.and_then(|broker| broker.changed_at);
-            session
-                .zip(patient.newest_record())
-                .is_some_and(|(start, newest)| (start..end).contains(&newest))
+            let run = self.registration.and_then(|broker| broker.changed_at);
+            let run = run.unwrap_or(end.saturating_sub(CLOCK_SKEW))..end;
+            patient
+                .newest_record()
+                .is_some_and(|newest| run.contains(&newest))
         };
         match self.currency {
             Currency::ReachesShutdown => true,

@@ -1,5 +1,6 @@
 //! One partition under examination.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use super::dating::{self, Reading};
@@ -24,6 +25,7 @@ pub(super) struct Patient<'a> {
     pub settings: Settings,
     pub policy: Policy,
     pub report: RetentionReport,
+    newest_headers: OnceCell<Vec<BatchHeader>>,
 }
 
 impl<'a> Patient<'a> {
@@ -43,6 +45,7 @@ impl<'a> Patient<'a> {
         let policy = settings.policy();
         Ok(Self {
             report: partition.retention_eligible(&policy, site.now)?,
+            newest_headers: OnceCell::new(),
             now: site.now,
             ward,
             site,
@@ -99,15 +102,22 @@ impl<'a> Patient<'a> {
         self.open(segment).ok()?.headers().next()?.ok()
     }
 
-    /// The headers from the last entry of the offset index on: the newest few batches.
-    pub fn last_headers(&self, segment: &SegmentFacts) -> Vec<BatchHeader> {
-        let read = |log: Segment| {
-            let index = log.usable_offset_index();
-            let last = index.and_then(|index| index.last_written().ok()?);
-            let from = last.map_or(0, |entry| entry.position);
-            log.headers_at(from).map_while(Result::ok).collect()
+    /// The headers of the newest few batches: those from the last entry of the offset index on.
+    pub fn newest_headers(&self) -> &[BatchHeader] {
+        const READ_WHOLE: u64 = 8 << 10;
+        const MOST: usize = 1000;
+        let read = || {
+            let last = self.segments().iter().rfind(|segment| segment.size > 0)?;
+            let log = self.open(last).ok()?;
+            let index = (last.size > READ_WHOLE)
+                .then(|| log.usable_offset_index())
+                .flatten();
+            let entry = index.and_then(|index| index.last_written().ok()?);
+            let headers = log.headers_at(entry.map_or(0, |entry| entry.position));
+            Some(headers.map_while(Result::ok).take(MOST).collect())
         };
-        self.open(segment).map(read).unwrap_or_default()
+        self.newest_headers
+            .get_or_init(|| read().unwrap_or_default())
     }
 
     pub fn number(&self, name: &str) -> i64 {

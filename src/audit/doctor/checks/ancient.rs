@@ -12,10 +12,10 @@ use crate::retention::{Rule, SegmentFacts};
 const LOOK_BACK: u64 = 256 << 20;
 
 pub fn check(patient: &Patient<'_>) -> Option<Finding> {
-    let index = (patient.segments().iter()).position(|segment| patient.is_ancient(segment))?;
-    let (earlier, from_first) = patient.segments().split_at(index);
-    let first = from_first.first()?;
-    let culprit = first_culprit(patient, earlier, first);
+    let (index, culprit) = first_sign(patient)?;
+    let earlier = earliest_before(patient, patient.segments().get(..index)?);
+    let (segment, culprit) =
+        earlier.unwrap_or((patient.segments().get(index)?.base_offset, culprit));
     let ancient = || {
         let segments = patient.report.segments();
         segments.filter(|(segment, _)| patient.is_ancient(segment))
@@ -26,7 +26,7 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
     let (unit, true_time) = culprit.in_unit(patient.now);
     let segments_affected = ancient().count();
     let cause = Cause::AncientTimestamp {
-        segment: first.base_offset,
+        segment,
         offset: culprit.offset,
         timestamp: culprit.timestamp,
         producer_id: culprit.producer_id,
@@ -55,10 +55,13 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
         format!("{unit} as milliseconds")
     });
     let message = format!("{} sent {what}. {effect}", culprit.sender());
-    let extent = format!(
-        "Such records fill {}, which the broker takes for decades old.",
-        count(segments_affected, "segment")
-    );
+    let extent = match segments_affected {
+        0 => "So far they share their segments with right dates, which keep them.".to_owned(),
+        filled => format!(
+            "Such records fill {}, which the broker takes for decades old.",
+            count(filled, "segment")
+        ),
+    };
     let finding = Finding::of(cause, severity, patient.path(), message)
         .stake(size_of(fresh().map(|(segment, _)| segment)), 0)
         .evidence([culprit.in_words(patient.now), extent])
@@ -87,19 +90,41 @@ fn remedies(patient: &Patient<'_>, urgent: bool) -> Vec<Remedy> {
     keep.into_iter().chain([stamp]).collect()
 }
 
-/// Such records show in a segment's largest timestamp only once they have it to themselves.
-fn first_culprit(patient: &Patient<'_>, earlier: &[SegmentFacts], first: &SegmentFacts) -> Culprit {
-    let find = |segment: &SegmentFacts| {
-        let is_ancient = |timestamp| dating::is_ancient(timestamp, patient.now);
-        Culprit::find(&patient.open(segment).ok()?, i64::MIN, is_ancient)
+fn first_in(patient: &Patient<'_>, segment: &SegmentFacts) -> Option<Culprit> {
+    let is_ancient = |timestamp| dating::is_ancient(timestamp, patient.now);
+    Culprit::find(&patient.open(segment).ok()?, i64::MIN, is_ancient)
+}
+
+/// Such records show in a segment's largest timestamp only once they have it to themselves, so the
+/// newest batches are looked at too.
+fn first_sign(patient: &Patient<'_>) -> Option<(usize, Culprit)> {
+    let segments = patient.segments();
+    let in_newest_batches = || {
+        let index = segments.iter().rposition(|segment| segment.size > 0)?;
+        let mut headers = patient.newest_headers().iter();
+        headers
+            .any(|header| dating::is_ancient(header.max_timestamp, patient.now))
+            .then_some(index)
     };
+    let filled = segments
+        .iter()
+        .position(|segment| patient.is_ancient(segment));
+    let index = filled.or_else(in_newest_batches)?;
+    let segment = segments.get(index)?;
+    Some((
+        index,
+        first_in(patient, segment).unwrap_or(Culprit::somewhere_in(segment)),
+    ))
+}
+
+/// Goes back for as long as each segment has such a record.
+fn earliest_before(patient: &Patient<'_>, earlier: &[SegmentFacts]) -> Option<(i64, Culprit)> {
     let mut searched: u64 = 0;
     let nearby = earlier.iter().rev().take_while(|segment| {
         searched = searched.saturating_add(segment.size);
         searched <= LOOK_BACK
     });
-    let earliest = nearby.map_while(find).last();
-    earliest
-        .or_else(|| find(first))
-        .unwrap_or(Culprit::somewhere_in(first))
+    let found =
+        nearby.map_while(|segment| Some((segment.base_offset, first_in(patient, segment)?)));
+    found.last()
 }

@@ -82,7 +82,8 @@ pub(super) fn removed_at(patient: &Patient<'_>) -> Option<Option<i64>> {
 fn pending_delete(patient: &Patient<'_>, bytes: u64) -> Finding {
     let (ward, site) = (patient.ward, patient.site);
     let stat = patient.path().metadata().ok();
-    let renamed = stat.as_ref().map(site::changed);
+    // In a copy this is the time of the copying, which can lie after the time that is judged by.
+    let renamed = (stat.as_ref().map(site::changed)).filter(|time| *time <= site.now);
     let since = removed_at(patient).flatten().or(renamed);
     let delay = site.number("log.segment.delete.delay.ms");
     // A broker that was away renames the directory later than the topic went.
@@ -116,12 +117,16 @@ fn pending_delete(patient: &Patient<'_>, bytes: u64) -> Finding {
     let (held_up_by, evidence): (Vec<_>, Vec<_>) = present
         .map(|(_, obstacle, words)| (obstacle, words.to_owned()))
         .unzip();
-    let waited = since.map(|time| format!(" {} ago", Span(site.since(time))));
+    let waited = removed_at(patient)
+        .flatten()
+        .map(|time| format!(" {} ago", Span(site.since(time))));
     let message = format!(
         "This replica was deleted{} and awaits removal. {}",
         waited.unwrap_or_default(),
         size_and_age(patient, bytes)
     );
+    let lain = renamed.filter(|_| overdue);
+    let lain = lain.map(|time| format!("It has not been touched for {}.", Span(site.since(time))));
     let stuck = overdue || locked_out.is_some();
     let cause = Cause::PendingDelete { since, held_up_by };
     let finding = Finding::of(
@@ -131,7 +136,7 @@ fn pending_delete(patient: &Patient<'_>, bytes: u64) -> Finding {
         message,
     )
     .stake(bytes, bytes)
-    .evidence(evidence)
+    .evidence(evidence.into_iter().chain(lain))
     .remedies(locked_out.map(|user| {
         Remedy::command(
             "Give it to the broker's user.",
@@ -149,8 +154,9 @@ fn pending_delete(patient: &Patient<'_>, bytes: u64) -> Finding {
             Some(due),
             format!("It goes at {}, after {wait}.", Time(due)),
         ),
+        (true, None) => finding.clears(None, format!("It goes after {wait}.")),
         (true, _) => finding.stays(format!(
-            "It is overdue by {wait}. The broker's log says why; a restart queues it again."
+            "It should have gone after {wait}. The broker's log says why; a restart queues it again."
         )),
         (false, _) => finding.clears(None, format!("The next start removes it after {wait}.")),
     }

@@ -10,6 +10,8 @@ use crate::audit::doctor::{Cause, DAY, Finding, HOUR, Remedy, count, shell};
 use crate::display::{Size, Span, Time};
 use crate::retention::{Cleanup, SegmentFacts};
 
+const NEWEST_BATCHES: usize = 3;
+
 /// The segments with a future timestamp that the next check keeps.
 struct Blockage<'a> {
     patient: &'a Patient<'a>,
@@ -73,10 +75,13 @@ impl<'a> Blockage<'a> {
         let Patient { now, site, .. } = *self.patient;
         let recent = |time: Option<i64>| time.is_some_and(|time| site.since(time) < DAY);
         let in_last_batches = || {
-            let mut written = self.patient.segments().iter().rev();
-            written.find(|segment| segment.size > 0) == Some(self.last)
-                && (self.patient.last_headers(self.last).iter().rev().take(10))
-                    .any(|header| dating::is_future(header.max_timestamp, now))
+            let mut newest = self
+                .patient
+                .newest_headers()
+                .iter()
+                .rev()
+                .take(NEWEST_BATCHES);
+            newest.any(|header| dating::is_future(header.max_timestamp, now))
         };
         match Reading::of(self.last.largest_timestamp, now).time() {
             Some(time) => recent(Some(time)),
@@ -222,7 +227,17 @@ impl<'a> Blockage<'a> {
         let never_rolls = first_batch
             .filter(|header| dating::is_future(header.max_timestamp, patient.now))
             .map(|_| "The active segment starts with one, so right timestamps never roll it by time.");
-        tiered.into_iter().chain(never_rolls).map(str::to_owned)
+        let witness = patient.site.witness.as_ref();
+        let as_of = witness
+            .and_then(|witness| witness.unproven_after())
+            .map(|end| {
+                format!(
+                    "Settings are as of {}, where the metadata log ends.",
+                    Time(end)
+                )
+            });
+        let fixed = tiered.into_iter().chain(never_rolls);
+        fixed.map(str::to_owned).chain(as_of)
     }
 
     fn with_outlook(&self, finding: Finding) -> Finding {

@@ -54,7 +54,7 @@ pub(super) fn unconfirmed(
     doubt: &str,
 ) -> Finding {
     let message = format!(
-        "By {source} {}, but {doubt}. Treat the partition as live.",
+        "According to {source}, {}. But {doubt}, so treat the partition as live.",
         in_words(patient, reason)
     );
     let topic_id = patient.topic_id;
@@ -111,7 +111,10 @@ pub(super) fn stray(patient: &Patient<'_>, bytes: u64) -> Finding {
     let membership = witness.map(|witness| witness.judge(patient));
     let evidence = match (&membership, topic) {
         (Some(Membership::Orphan(reason)), _) => {
-            format!("By the metadata log {}.", in_words(patient, *reason))
+            format!(
+                "According to the metadata log, {}.",
+                in_words(patient, *reason)
+            )
         }
         (_, Some(_)) => "Its topic still exists.".to_owned(),
         _ => "The given files do not confirm that its topic is gone.".to_owned(),

@@ -23,7 +23,14 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
     });
     let lost_bytes = size_of(lost.map(|(segment, _)| segment));
     let segments: Vec<i64> = misled().map(|(segment, _)| segment.base_offset).collect();
-    let matters = harmful.is_some() && patient.policy.time_limit().is_some();
+    // With no index to go by, the broker takes the modification time, which is seldom far off.
+    let is_wrong = misled().any(|(segment, believed)| segment.modified != Some(believed));
+    let matters = (is_wrong || harmful.is_some()) && patient.policy.time_limit().is_some();
+    let fault = if is_wrong {
+        "does not match the records"
+    } else {
+        "is missing or empty"
+    };
     let severity = match lost_bytes {
         0 => severity_if(matters, Severity::Warning),
         _ => Severity::Error,
@@ -38,7 +45,7 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
         ),
     };
     let message = format!(
-        "The time index of {} does not match the records. After a restart the broker {effect}.",
+        "The time index of {} {fault}. After a restart the broker {effect}.",
         count(segments.len(), "segment")
     );
     let evidence = format!(

@@ -53,13 +53,10 @@ fn is_worth_searching(patient: &Patient<'_>) -> bool {
         })
     };
     let in_last_batches = || {
-        let last = patient.segments().iter().rfind(|segment| segment.size > 0);
-        last.is_some_and(|last| {
-            patient
-                .last_headers(last)
-                .iter()
-                .any(BatchHeader::is_transactional)
-        })
+        patient
+            .newest_headers()
+            .iter()
+            .any(BatchHeader::is_transactional)
     };
     let in_coordinator = || {
         let open = &patient.site.transactional_partitions;
@@ -222,7 +219,7 @@ fn finding(patient: &Patient<'_>, open: &OpenTransaction, oldest: &OpenTransacti
                 .unwrap_or_default();
             finding.clears(
                 deadline,
-                format!("It ends, or its coordinator aborts it{by}."),
+                format!("Its producer ends it, or else its coordinator aborts it{by}."),
             )
         }
         (true, true) => finding

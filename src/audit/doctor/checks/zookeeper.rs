@@ -65,7 +65,7 @@ pub(super) fn check(patient: &Patient<'_>) -> Result<Option<(Standing, Finding)>
                 let finding = stuck(patient, &name.topic, held_up_by, false, bytes()?);
                 return Ok(Some((Standing::Unconfirmed, finding)));
             }
-            let doubt = "it may be waiting for deletion, or the output may be partial or old";
+            let doubt = "a deletion in progress and partial or old output look the same";
             (OrphanReason::UnknownTopic, doubt)
         }
     };
