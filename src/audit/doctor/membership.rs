@@ -4,6 +4,8 @@
 //! another cluster's. So a directory is orphaned only if the log is whole, is this cluster's, and is
 //! shown to have gone on after the directory was last written.
 
+use std::collections::HashMap;
+
 use super::dating::credible_mtime;
 use super::patient::Patient;
 use super::{HOUR, MINUTE, OrphanReason, site};
@@ -20,6 +22,7 @@ pub(super) struct Witness<'a> {
     pub metadata: &'a ClusterMetadata,
     node_id: Option<i32>,
     registration: Option<&'a Registration>,
+    removals: HashMap<KafkaId, Option<i64>>,
     same_cluster: bool,
     currency: Currency,
 }
@@ -53,6 +56,9 @@ impl<'a> Witness<'a> {
             metadata,
             node_id: broker.node_id(),
             registration,
+            removals: (metadata.removed.iter())
+                .map(|topic| (topic.id, topic.removed_at))
+                .collect(),
             same_cluster: false,
             currency: currency(broker, metadata, registration, now),
         };
@@ -77,10 +83,7 @@ impl<'a> Witness<'a> {
 
     /// `Some` if the log records the topic's deletion, with its time.
     pub fn removal(&self, id: KafkaId) -> Option<Option<i64>> {
-        let mut removed = self.metadata.removed.iter();
-        removed
-            .find(|topic| topic.id == id)
-            .map(|topic| topic.removed_at)
+        self.removals.get(&id).copied()
     }
 
     /// Whether settings may have changed since the log ends, given a partition's newest record.
