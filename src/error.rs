@@ -61,6 +61,16 @@ pub enum ErrorKind {
         /// The checksum of the bytes in the file.
         computed: u32,
     },
+    /// A batch does not start after the one before it. Offsets lie outside the checksum.
+    #[error(
+        "corrupt offsets: this batch has offset {found}, but the one before reaches {previous}"
+    )]
+    OffsetsGoBack {
+        /// The last offset of the batch before.
+        previous: i64,
+        /// The offset in this batch's header.
+        found: i64,
+    },
     /// A batch names a codec that Kafka does not have.
     #[error("corrupt batch: unknown codec {0}")]
     UnknownCodec(u8),

@@ -1,4 +1,78 @@
 //! Reads Apache Kafka's segment files without copying, and says what retention will delete and why.
+//!
+//! It needs no broker and no JVM, is safe beside a running broker, and never writes, locks or
+//! creates anything in a directory that it reads.
+//!
+//! # Records
+//!
+//! A [`Segment`] gives [`Batch`]es, and a batch gives [`Record`]s that borrow from the file or, if
+//! the batch is compressed, from a reusable [`Scratch`].
+//!
+//! ```
+//! use kafka_segment::{Scratch, Segment};
+//!
+//! let segment = Segment::open("testdata/incident/data/events-1/00000000000000000000.log")?;
+//! let (mut scratch, mut bytes) = (Scratch::new(), 0);
+//! for batch in segment.batches() {
+//!     for record in batch?.records(&mut scratch)? {
+//!         bytes += record?.value().map_or(0, <[u8]>::len);
+//!     }
+//! }
+//! assert!(bytes > 0);
+//! # Ok::<(), kafka_segment::Error>(())
+//! ```
+//!
+//! # Retention
+//!
+//! A [`Partition`] is a directory of segments. Given a policy and a time, it says what the broker
+//! deletes. Here one record dated in microseconds holds up everything after it:
+//!
+//! ```
+//! use kafka_segment::Partition;
+//! use kafka_segment::retention::{KeepReason, Policy};
+//!
+//! let week = Policy::delete().with_retention_ms(7 * 24 * 3_600_000);
+//! let report = Partition::open("testdata/incident/data/events-0")?.retention_eligible(&week, 2_000_000_000_000)?;
+//! let kept: Vec<_> = report.verdicts.iter().filter_map(|verdict| verdict.fate.kept()).collect();
+//! assert_eq!(kept[0].reason, KeepReason::FutureTimestamp);
+//! assert!(kept.iter().any(|kept| kept.reason == KeepReason::Blocked));
+//! # Ok::<(), kafka_segment::Error>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! |---|---|
+//! | read from memory or any reader | [`Batches::from_slice`], [`Segment::from_bytes`], [`BatchStream`] |
+//! | skip decompression and checksums | [`Segment::headers`] |
+//! | keep records or send them to a thread | [`Segment::owned_records`], [`Segment::owned_batches`] |
+//! | decode on all cores | `ParallelBatches::par_map` (feature `parallel`) |
+//! | seek | [`Partition::batches_from`], [`Partition::find_time`], and the same on a [`Segment`] |
+//! | get what a `read_committed` consumer gets | [`Partition::read_committed`] |
+//! | walk a log directory | [`LogDir`], [`Target::discover`], [`files`] |
+//! | learn a topic's settings, or about groups | `state::Broker` (feature `state`) |
+//! | find damage, or save what is left | [`audit::verify`], [`audit::salvage`] |
+//! | learn why a disk is full | `audit::doctor` (feature `state`) |
+//!
+//! Offsets are `i64`, byte positions `u64`, and times `i64` epoch milliseconds. Every [`Error`] has
+//! a cause and, where they exist, a file and a position.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `gzip`, `snappy`, `lz4`, `zstd` | yes | that codec; without it, its batches give [`ErrorKind::CodecDisabled`] |
+//! | `simd-crc` | yes | faster checksums, chosen at run time |
+//! | `parallel` | no | `ParallelBatches`, and all cores for verification and diagnosis |
+//! | `serde` | no | `Serialize` for findings |
+//! | `state` | no | the internal topics, settings files and the diagnosis |
+//! | `cli` | no | the `kseg` command |
+//!
+//! None of them compiles C.
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 pub mod audit;
 mod disk;

@@ -76,6 +76,13 @@ impl<E: IndexEntry> Index<E> {
         })
     }
 
+    pub(crate) fn mapped_bytes(&self) -> Option<&Bytes> {
+        match &self.content {
+            Content::Memory(bytes) => Some(bytes),
+            Content::File(_) => None,
+        }
+    }
+
     /// The file's length when it was opened.
     pub fn file_size(&self) -> u64 {
         self.length
@@ -164,24 +171,29 @@ impl<E: IndexEntry> Index<E> {
     /// Finds the last written slot that `accept` takes, by bisection.
     fn search(&self, accept: impl Fn(&E) -> bool) -> Result<Option<(u64, E)>> {
         let (mut low, mut high, mut best) = (0, self.slot_count(), None);
-        while high - low > BLOCK_SLOTS as u64 {
-            let middle = low + (high - low) / 2;
-            match self.written(middle)?.filter(&accept) {
-                Some(entry) => (low, best) = (middle + 1, Some((middle, entry))),
-                None => high = middle,
-            }
-        }
         let mut buffer = [0; BLOCK_SLOTS * LARGEST_SLOT];
-        let block = self.read(low, &mut buffer[..(high - low) as usize * E::SIZE])?;
-        for (slot, bytes) in (low..).zip(block.chunks_exact(E::SIZE)) {
-            let entry = if all_zero(bytes) {
-                self.written(slot)?
-            } else {
-                Some(E::parse(bytes, self.base_offset))
+        // The first slot and the length of what `buffer` holds.
+        let mut block: Option<(u64, usize)> = None;
+        while low < high {
+            if block.is_none() && high - low <= BLOCK_SLOTS as u64 {
+                block = Some((
+                    low,
+                    self.read(low, &mut buffer[..(high - low) as usize * E::SIZE])?
+                        .len(),
+                ));
+            }
+            let middle = low + (high - low) / 2;
+            let entry = match block.filter(|_| middle > 0) {
+                Some((first, length)) => (buffer[..length]
+                    .chunks_exact(E::SIZE)
+                    .nth((middle - first) as usize))
+                .filter(|slot| !all_zero(slot))
+                .map(|slot| E::parse(slot, self.base_offset)),
+                None => self.written(middle)?,
             };
             match entry.filter(&accept) {
-                Some(entry) => best = Some((slot, entry)),
-                None => break,
+                Some(entry) => (low, best) = (middle + 1, Some((middle, entry))),
+                None => high = middle,
             }
         }
         Ok(best)

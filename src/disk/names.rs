@@ -3,6 +3,7 @@
 use std::fmt;
 
 const OFFSET_DIGITS: usize = 20;
+const EPOCH_DIGITS: usize = 10;
 const LONGEST_TOPIC: usize = 249;
 const METADATA_TOPIC: &str = "__cluster_metadata";
 
@@ -155,7 +156,7 @@ impl FileName {
                 };
                 (
                     FileKind::MetadataSnapshot {
-                        epoch: digits(epoch)?,
+                        epoch: digits(epoch).filter(|_| epoch.len() == EPOCH_DIGITS)?,
                     },
                     suffix,
                 )
@@ -193,7 +194,9 @@ impl fmt::Display for FileName {
         }
         write!(f, "{:0OFFSET_DIGITS$}", self.offset)?;
         match self.kind {
-            FileKind::MetadataSnapshot { epoch } => write!(f, "-{epoch:010}.checkpoint")?,
+            FileKind::MetadataSnapshot { epoch } => {
+                write!(f, "-{epoch:0EPOCH_DIGITS$}.checkpoint")?
+            }
             kind => f.write_str(text_of(&EXTENSIONS, &kind))?,
         }
         f.write_str(text_of(&SUFFIXES, &self.state))
@@ -259,6 +262,7 @@ mod tests {
         );
         for foreign in [
             "12.log",
+            "00000000000000000012-1.checkpoint",
             "00000000000000000012.log.bak",
             "99999999999999999999.log",
             "server.log",

@@ -4,6 +4,7 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 
 use super::cursor::Cursor;
+use crate::format::batch::Place;
 use crate::{Batch, BatchHeader, Error, Partition, Result, SegmentFile};
 
 impl Partition {
@@ -80,6 +81,16 @@ impl<'a> PartitionBatches<'a> {
                 (header, range.map(|range| cursor.lend(range)))
             }),
         )
+    }
+
+    /// Checks the header that was passed last against the one before it.
+    pub(crate) fn check_order(&self, previous: &BatchHeader, header: &BatchHeader) -> Result<()> {
+        let path = self.current.as_ref().map(|(file, _)| &file.path);
+        Place {
+            path,
+            position: header.position(),
+        }
+        .check_order(previous, header)
     }
 
     /// Takes one step in the current segment, moving on to the next as often as needed.

@@ -3,7 +3,7 @@
 //! Indexes only save time. One that is missing, unreadable or wrong leads to a scan of the headers.
 
 use super::cursor::Cursor;
-use crate::{BatchHeader, Batches, OffsetEntry, OffsetIndex, Result, Segment, TimeEntry};
+use crate::{BatchHeader, Batches, OffsetEntry, OffsetIndex, Result, Segment, Summary, TimeEntry};
 
 /// Entries to try before the index is given up. Old brokers indexed a wrapper by its first offset,
 /// which its header does not show, so the entry before can be needed.
@@ -37,7 +37,11 @@ impl Segment {
             .map(|index| index.entries())
             .transpose()?
             .unwrap_or_default();
-        while entries.pop_if(|entry| !self.holds(*entry)).is_some() {}
+        let Summary {
+            size, next_offset, ..
+        } = self.summary()?;
+        entries.retain(|entry| entry.position < size && Some(entry.offset) < next_offset);
+        drop_stale(&mut entries, |entry| self.holds(entry));
         Ok(entries)
     }
 
@@ -67,17 +71,11 @@ impl Segment {
                 });
             }
         }
-        let offsets = self.usable_offset_index();
-        if offsets.is_none() {
-            // Each check would scan the log, so cut by its end in one go.
-            let end = self.scan_summary()?.next_offset;
-            entries.retain(|entry| end.is_some_and(|end| entry.offset < end));
-            return Ok(entries);
-        }
-        while entries
-            .pop_if(|entry| self.cursor_at_entry(offsets.as_ref(), *entry).is_none())
-            .is_some()
-        {}
+        let (offsets, next_offset) = (self.usable_offset_index(), self.summary()?.next_offset);
+        entries.retain(|entry| Some(entry.offset) < next_offset);
+        drop_stale(&mut entries, |entry| {
+            self.cursor_at_entry(offsets.as_ref(), entry).is_some()
+        });
         Ok(entries)
     }
 
@@ -178,5 +176,14 @@ impl Segment {
         let names_it = header.last_offset() == entry.offset && entry.offset > base;
         let is_intact = || matches!(self.checksum_in_pieces(entry.position), Ok(Some(checksum)) if checksum.is_valid());
         (in_range && (names_it || is_intact())).then_some((cursor, header))
+    }
+}
+
+/// A log that has regrown can reach past the first few stale entries, but then overwrites them.
+fn drop_stale<E: Copy>(entries: &mut Vec<E>, fits: impl Fn(E) -> bool) {
+    for _ in 0..MOST_TRIES {
+        if entries.pop_if(|entry| !fits(*entry)).is_none() {
+            return;
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
@@ -45,6 +45,8 @@ struct Inner {
     stat: Stat,
     options: OpenOptions,
     stable: Option<Stable>,
+    /// The `.index` and the `.timeindex`, once mapped. Read ones are opened for each use, and hold no descriptor.
+    mapped_indexes: [OnceLock<Bytes>; 2],
 }
 
 impl Segment {
@@ -69,6 +71,7 @@ impl Segment {
             content: Content::Memory(bytes),
             options: OpenOptions::new(),
             stable: None,
+            mapped_indexes: Default::default(),
         }))
     }
 
@@ -86,6 +89,7 @@ impl Segment {
             stat,
             options,
             stable,
+            mapped_indexes: Default::default(),
         })))
     }
 
@@ -166,9 +170,17 @@ impl Segment {
         else {
             return Ok(None);
         };
+        let mapped = &self.0.mapped_indexes[usize::from(kind == FileKind::TimeIndex)];
+        if let Some(bytes) = mapped.get() {
+            return Ok(Some(Index::from_bytes(bytes.clone(), name.offset)));
+        }
         let path = directory.join(name.with_kind(kind).to_string());
         let stable = self.0.stable.filter(|_| !path.is_symlink());
-        optional(Index::open_with(path, name.offset, stable))
+        let index = optional(Index::open_with(path, name.offset, stable))?;
+        if let Some(bytes) = index.as_ref().and_then(Index::mapped_bytes) {
+            mapped.get_or_init(|| bytes.clone());
+        }
+        Ok(index)
     }
 
     /// Copies raw bytes from `position` into `buffer`. The count falls short only at the file's end.

@@ -10,6 +10,8 @@ use crate::format::checksum::Crc32c;
 use crate::format::frame::{self, Fault};
 use crate::{Error, ErrorKind, OpenOptions, Result};
 
+const LEAST_READ: usize = 4 << 10;
+
 /// The batches of a segment that arrives through an [`io::Read`]. It ends after an error.
 ///
 /// It does its own buffering. With no indexes to tell padding by, trailing zeros are reported as
@@ -29,6 +31,8 @@ pub struct BatchStream<R> {
     position: u64,
     crc32c: Option<Crc32c>,
     limit: usize,
+    /// Follows what the reader gives at a time, since a kept batch keeps its whole buffer.
+    read_size: usize,
     finished: bool,
 }
 
@@ -46,6 +50,7 @@ impl<R: Read> BatchStream<R> {
             position: 0,
             crc32c,
             limit,
+            read_size: LEAST_READ,
             finished: false,
         }
     }
@@ -95,9 +100,12 @@ impl<R: Read> BatchStream<R> {
             }
             Ok(added)
         };
-        self.window
-            .refill(wanted.max(READ_SIZE), fill)
-            .map_err(ErrorKind::Io)
+        let added = self
+            .window
+            .refill(wanted.max(self.read_size), fill)
+            .map_err(ErrorKind::Io)?;
+        self.read_size = (4 * added).clamp(LEAST_READ, READ_SIZE);
+        Ok(added)
     }
 
     /// The number of bytes that are left, if all of them are zero.

@@ -202,18 +202,29 @@ impl Partition {
         wanted: impl Fn(&BatchHeader) -> bool,
         mut visit: impl FnMut(&BatchHeader, Option<crate::Batch<'_>>) -> Result<()>,
     ) -> Result<()> {
-        let mut walk = self.batches_from(offsets.start);
-        let mut reached = offsets.start;
-        while reached < offsets.end {
-            let Some((header, batch)) = walk.next_header(&wanted).transpose()? else {
-                break;
-            };
-            if header.last_offset() >= offsets.end {
-                break;
-            }
-            reached = header.next_offset();
-            visit(&header, batch)?;
+        if offsets.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let mut walk = self.batches_from(offsets.start);
+        let mut previous: Option<BatchHeader> = None;
+        // It goes one batch past the end, or a damaged offset could pass for the end.
+        loop {
+            let is_past_end =
+                previous.is_some_and(|previous| previous.next_offset() >= offsets.end);
+            let (header, batch) = match walk.next_header(&wanted) {
+                Some(Ok(next)) => next,
+                Some(Err(error)) if !is_past_end => return Err(error),
+                _ => return Ok(()),
+            };
+            if header.last_offset() < offsets.end {
+                visit(&header, batch)?;
+            }
+            if let Some(previous) = previous.replace(header) {
+                walk.check_order(&previous, &header)?;
+            }
+            if is_past_end {
+                return Ok(());
+            }
+        }
     }
 }

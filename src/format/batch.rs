@@ -31,6 +31,16 @@ impl Place<'_> {
         }
     }
 
+    #[inline]
+    pub(crate) fn check_order(self, previous: &BatchHeader, header: &BatchHeader) -> Result<()> {
+        let (previous, found) = (previous.last_offset(), header.offset);
+        if found > previous {
+            Ok(())
+        } else {
+            Err(self.error(ErrorKind::OffsetsGoBack { previous, found }))
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn flawed(self, payload_position: usize, reason: Flaw) -> Error {
         #[cold]
@@ -100,6 +110,14 @@ impl Batch<'_> {
             magic: self.header().magic() as u8,
         };
         frame.checksum(bytes, Crc32c::detect())
+    }
+
+    /// Checks that this batch starts after `previous`. If not, the offset of either is damaged.
+    ///
+    /// The iterators take offsets as they are stored, as Kafka does.
+    #[inline]
+    pub fn check_follows(&self, previous: &BatchHeader) -> Result<()> {
+        self.place.check_order(previous, &self.header())
     }
 
     /// The records, decompressed into `scratch` if need be. Nothing else is copied or allocated.

@@ -189,3 +189,19 @@ fn it_reads_standard_input_and_ends_quietly_on_a_closed_pipe() {
         assert_eq!((ran.status, &*ran.stderr), (0, ""));
     }
 }
+
+#[test]
+fn a_damaged_offset_is_reported_and_does_not_end_a_range() {
+    let directory = TempDir::new().unwrap();
+    write_segment(
+        directory.path(),
+        0,
+        &encode_all([0, 1 << 24, 2, 3, 4].map(|offset| TestBatch::new(offset, &[1], b"v"))),
+    );
+    let ran = kseg!("records", directory.path(), "--json", "--to-offset", "3");
+    assert_eq!((ran.status, ran.json_lines().len()), (1, 3));
+    assert!(
+        ran.stderr.contains("at byte 138: corrupt offsets"),
+        "{ran:?}"
+    );
+}

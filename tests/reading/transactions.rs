@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use kafka_segment::{Partition, Scratch};
+use kafka_segment::{ErrorKind, Partition, Scratch};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -138,4 +138,27 @@ fn a_marker_at_the_high_watermark_does_not_yet_count() {
         (open().last_stable_offset().unwrap(), committed(&open())),
         (1, Vec::new())
     );
+}
+
+#[test]
+fn a_damaged_offset_is_an_error_and_not_the_end_of_the_log() {
+    for wrong in [1 << 24, 8, 0] {
+        let root = TempDir::new().unwrap();
+        let batches = (0..10)
+            .map(|offset| TestBatch::new(if offset == 3 { wrong } else { offset }, &[1], b"v"));
+        let path = write_segment(&root.path().join("t-0"), 0, &encode_all(batches));
+        fs::write(
+            root.path().join("replication-offset-checkpoint"),
+            "0\n1\nt 0 7\n",
+        )
+        .unwrap();
+        let error = Partition::open(root.path().join("t-0"))
+            .unwrap()
+            .read_committed()
+            .unwrap_err();
+        assert!(
+            matches!(error.kind(), ErrorKind::OffsetsGoBack { .. }) && error.path() == Some(&path),
+            "{error}"
+        );
+    }
 }

@@ -8,7 +8,9 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use kafka_segment::{Batch, FileKind, FileName, Partition, Record, Result, Scratch, Target};
+use kafka_segment::{
+    Batch, BatchHeader, FileKind, FileName, Partition, Record, Result, Scratch, Target,
+};
 
 use crate::output::Status;
 use selection::Selection;
@@ -205,8 +207,12 @@ impl Printer<'_> {
         mut batches: impl Iterator<Item = Result<Batch<'b>>>,
         selection: Selection,
     ) -> Result<(), Stop> {
+        let mut previous = None;
         while self.out.left > 0 {
-            match batches.next().map(|batch| self.batch(&batch?, &selection)) {
+            match batches
+                .next()
+                .map(|batch| self.batch(&batch?, &mut previous, &selection))
+            {
                 None | Some(Ok(ControlFlow::Break(()))) => break,
                 Some(outcome) => self.settle(outcome.map(drop)).map_err(Stop::Output)?,
             }
@@ -214,8 +220,24 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn batch(&mut self, batch: &Batch<'_>, selection: &Selection) -> Result<ControlFlow<()>, Stop> {
+    fn batch(
+        &mut self,
+        batch: &Batch<'_>,
+        previous: &mut Option<BatchHeader>,
+        selection: &Selection,
+    ) -> Result<ControlFlow<()>, Stop> {
         let header = batch.header();
+        // A range ends one batch late, or a damaged offset could pass for its end.
+        if let Some(previous) = previous.replace(header) {
+            match batch.check_follows(&previous) {
+                Ok(()) if selection.is_past_end(previous.next_offset()) => {
+                    return Ok(ControlFlow::Break(()));
+                }
+                order => self
+                    .settle(order.map_err(Stop::Input))
+                    .map_err(Stop::Output)?,
+            }
+        }
         if selection.may_match(&header) {
             for record in batch.records(&mut self.scratch)? {
                 let record = record?;
@@ -224,7 +246,8 @@ impl Printer<'_> {
                 }
             }
         }
-        Ok(if selection.ends_with(&header) {
+        let is_last = selection.ends_exactly_at(header.last_offset());
+        Ok(if is_last {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())

@@ -58,6 +58,9 @@ impl Selection {
     #[inline]
     pub fn may_match(&self, header: &BatchHeader) -> bool {
         !header.is_control()
+            && header
+                .base_offset()
+                .is_none_or(|base| !self.is_past_end(base))
             && self
                 .from_time
                 .is_none_or(|from| header.max_timestamp().unwrap_or(-1) >= from)
@@ -73,7 +76,12 @@ impl Selection {
     }
 
     #[inline]
-    pub fn ends_with(&self, header: &BatchHeader) -> bool {
-        self.to_offset.is_some_and(|to| header.last_offset() >= to)
+    pub fn is_past_end(&self, offset: i64) -> bool {
+        self.to_offset.is_some_and(|to| offset > to)
+    }
+
+    #[inline]
+    pub fn ends_exactly_at(&self, offset: i64) -> bool {
+        self.to_offset == Some(offset)
     }
 }
