@@ -92,7 +92,8 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn dump(path: &Path, base_offset: i64, options: &Options, out: &mut Printer) -> Result<()> {
-        let segment = Segment::open(path)?;
+        // The disk may be failing, and one pass is no faster through a mapping.
+        let segment = OpenOptions::new().allow_mapping(false).open(path)?;
         let mut walk = Walk {
             path,
             segment: &segment,
