@@ -128,7 +128,8 @@ fn treat(patient: &Patient<'_>, chart: &mut Chart) -> Result<()> {
     let mut outcome = Ok(());
     if matches!(standing, Standing::Live | Standing::Unconfirmed) {
         let beside = leftovers::check(patient, chart);
-        directory.bytes = patient.report.facts.size().saturating_add(beside);
+        let in_use = patient.report.facts.size().saturating_add(beside);
+        directory.bytes = directory.bytes.max(in_use);
         let damage = patient.report.problems.iter().chain(&patient.id_error);
         let damage = damage.filter_map(|error| Finding::of_error(error, patient.path()));
         chart.findings.extend(damage);

@@ -50,8 +50,7 @@ fn abandoned(
         Some(lag) => format!("The lag is {lag}."),
         None => "The lag is not known here: the topic's log end is on another broker.".to_owned(),
     };
-    let evidence =
-        format!("The group has members, and none subscribes to the topic. {lag_in_words}");
+    let evidence = format!("None of its members subscribes to the topic. {lag_in_words}");
     let command = shell::delete_offsets(&group.id, topic, &partitions);
     let remedy = match group.complete {
         true => Remedy::command(

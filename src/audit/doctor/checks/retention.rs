@@ -55,7 +55,9 @@ fn expired(patient: &Patient<'_>) -> Option<Finding> {
     let interval = Span(patient.site.number("log.retention.check.interval.ms"));
     let when = match (patient.policy.tiered, patient.ward.running) {
         (true, _) => "Each goes once it has been uploaded, which the files do not show.".to_owned(),
-        (_, true) => format!("The broker checks every {interval}."),
+        (_, true) => {
+            format!("The broker checks every {interval}. If they outlast that, its log says why.")
+        }
         (_, false) => "A broker checks soon after it starts.".to_owned(),
     };
     let doubt = match patient.is_assumed("retention.ms") {

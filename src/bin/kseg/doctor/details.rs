@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use kafka_segment::audit::doctor::{Cause, Finding, Remedy};
 use kafka_segment::display::Size;
 
-use super::page::{Page, WIDTH, shortened};
+use super::page::{Page, WIDTH};
 use super::timeline;
 use crate::output::style_of;
 
@@ -28,6 +28,7 @@ pub fn print(page: &mut Page<'_, impl Write>) -> io::Result<()> {
         .directories()
         .filter(|it| !it.timeline.is_empty());
     let timelines: HashMap<_, _> = troubled.map(|it| (&it.path, &it.timeline)).collect();
+    let mut said = Said::default();
     for (number, finding) in (1..).zip(page.explained) {
         title(page, number, finding)?;
         page.paragraph("  ", &finding.message)?;
@@ -40,7 +41,7 @@ pub fn print(page: &mut Page<'_, impl Write>) -> io::Result<()> {
                 writeln!(page.out, "{label}{line}")?;
             }
         }
-        explain(page, finding)?;
+        explain(page, number, finding, &mut said)?;
     }
     notes(page)?;
     if !page.diagnosis.blind_spots.is_empty() {
@@ -75,7 +76,23 @@ fn title(page: &mut Page<'_, impl Write>, number: usize, finding: &Finding) -> i
     page.paragraph("  ", &place)
 }
 
-fn explain(page: &mut Page<'_, impl Write>, finding: &Finding) -> io::Result<()> {
+/// The section that first gave each piece of advice. Partitions of one topic share much of it.
+#[derive(Default)]
+struct Said<'a>(HashMap<(&'a str, Option<&'a str>), usize>);
+
+impl<'a> Said<'a> {
+    fn before(&mut self, number: usize, text: &'a str, command: Option<&'a str>) -> Option<String> {
+        let first = *self.0.entry((text, command)).or_insert(number);
+        (first < number).then(|| format!("As in finding {first}."))
+    }
+}
+
+fn explain<'a>(
+    page: &mut Page<'_, impl Write>,
+    number: usize,
+    finding: &'a Finding,
+    said: &mut Said<'a>,
+) -> io::Result<()> {
     let trouble = &finding.detail;
     for (at, line) in trouble.evidence.iter().enumerate() {
         page.paragraph(&label(if at == 0 { "Evidence" } else { "" }), line)?;
@@ -88,6 +105,10 @@ fn explain(page: &mut Page<'_, impl Write>, finding: &Finding) -> io::Result<()>
             1 => "Do".to_owned(),
             _ => format!("Do ({step})"),
         };
+        if let Some(pointer) = said.before(number, &remedy.action, remedy.command.as_deref()) {
+            page.paragraph(&label(&lead), &pointer)?;
+            continue;
+        }
         prescribe(page, &lead, remedy)?;
         if remedy.command.is_some() && step < trouble.remedies.len() {
             writeln!(page.out)?;
@@ -121,7 +142,7 @@ fn notes(page: &mut Page<'_, impl Write>) -> io::Result<()> {
         };
         let (shown, rest) = alike.split_at(shown);
         for note in shown {
-            let place = shortened(&page.place(&note.path), WIDTH / 2);
+            let place = page.short_place(&note.path, WIDTH / 2);
             page.paragraph("  - ", &format!("{place}: {}", note.message))?;
         }
         if !rest.is_empty() {

@@ -142,7 +142,7 @@ fn ranking(page: &mut Page<'_, impl Write>) -> io::Result<()> {
                 finding.severity.to_string(),
                 bytes.map_or("-".into(), |bytes| Size(bytes).to_string()),
                 finding.detail.cause.code().to_owned(),
-                shortened(&page.place(&finding.path), 26),
+                page.short_place(&finding.path, 30),
             ]
         });
     let rows: Vec<_> = rows.collect();

@@ -66,6 +66,18 @@ impl<'a, W: Write> Page<'a, W> {
         let short = short.filter(|short| !short.as_os_str().is_empty());
         Safe(short.unwrap_or(path).display()).to_string()
     }
+
+    /// The same in at most `width` characters, without the random part of a name.
+    pub fn short_place(&self, path: &Path, width: usize) -> String {
+        const RANDOM_DIGITS: usize = 32;
+        let place = self.place(path);
+        let plain = place.rsplit_once('.').and_then(|(name, rest)| {
+            let (random, suffix) = rest.split_at_checked(RANDOM_DIGITS)?;
+            let is_random = random.bytes().all(|digit| digit.is_ascii_hexdigit());
+            is_random.then(|| format!("{name}.*{suffix}"))
+        });
+        shortened(&plain.unwrap_or(place), width)
+    }
 }
 
 /// At most `width` characters. The end stays, since that is where names differ.
