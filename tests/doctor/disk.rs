@@ -84,7 +84,9 @@ fn directories_that_the_brokers_user_cannot_change_are_found() {
     let case = crashed_broker();
     let checkpoint = case.data().join("replication-offset-checkpoint");
     if chown(checkpoint, Some(4321), None).is_err() {
-        return eprintln!("skipped: only root can give a file away");
+        // Written past the test runner's capture, so that it shows.
+        let notice = b"skipped: the test of owners (only root can give a file away)\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
     }
     for name in ["events-0", "__cluster_metadata-0"] {
         chown(case.data().join(name), Some(4321), None).unwrap();

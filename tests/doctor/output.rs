@@ -107,6 +107,21 @@ fn metrics_give_age_held_and_reclaimable_bytes_and_findings() {
 }
 
 #[test]
+fn advice_that_partitions_share_is_given_once() {
+    let disk = Disk::new();
+    for name in ["events-0", "events-1"] {
+        disk.partition(name, &[&[days_ago(20) * 1000], &[NOW]]);
+    }
+    let stdout = run(disk.path(), NOW, WEEK).stdout;
+    let times = [
+        "kafka-configs.sh",
+        "As in finding 1.",
+        "kafka-delete-records.sh",
+    ];
+    assert_eq!(times.map(|words| stdout.matches(words).count()), [1, 1, 2]);
+}
+
+#[test]
 fn findings_are_ranked_by_bytes_at_stake() {
     let disk = Disk::new();
     disk.partition("small-0", &[&[days_ago(20) * 1000], &[NOW]]);

@@ -65,6 +65,24 @@ fn a_fresh_record_that_the_broker_takes_for_expired_is_not_deleted_either() {
     );
 }
 
+/// A wrong checksum shows whether the records were read.
+#[test]
+fn a_large_segment_is_read_only_if_its_modification_time_does_not_settle_it() {
+    let disk = Disk::new();
+    let partition = disk.partition("events-0", &[&[OLD * 1000], &[OLD], &[NOW]]);
+    let mut large = TestBatch::new(1, &[OLD], &vec![0; 33 << 20]).encode();
+    large[100] ^= 1;
+    let log = partition.join(log_name(1));
+    std::fs::write(&log, large).unwrap();
+    for (mtime, before) in [(OLD, 2), (NOW, 1)] {
+        set_mtime(&log, mtime);
+        assert_eq!(
+            disk.doctor(WEEK).only("future-timestamp")["delete_before_offset"],
+            before
+        );
+    }
+}
+
 #[test]
 fn it_is_at_most_the_high_watermark() {
     let disk = Disk::new();

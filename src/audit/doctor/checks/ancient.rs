@@ -77,8 +77,11 @@ fn remedies(patient: &Patient<'_>, urgent: bool) -> Vec<Remedy> {
     };
     let keep = (urgent && !patient.policy.tiered).then(|| {
         Remedy::command(
-            "To keep those records, lift the limit on age until they have been read, and watch \
-             the disk. Then set it back.",
+            format!(
+                "To keep those records, lift the limit on age until they have been read, and watch \
+                 the disk. Then set it back to {}.",
+                patient.retention_in_words()
+            ),
             set("retention.ms=-1"),
         )
     });

@@ -218,10 +218,10 @@ impl<'a> Blockage<'a> {
 
     fn caveats(&self) -> impl Iterator<Item = String> {
         let patient = self.patient;
-        let tiered = patient.policy.tiered.then(|| {
+        let tiered = patient.policy.tiered.then_some(
             "Brokers with the fix KAFKA-20609 judge such a segment by its modification time, and are \
-             not blocked. The files do not show which segments have been uploaded."
-        });
+             not blocked. The files do not show which segments have been uploaded.",
+        );
         let active = patient.segments().last().filter(|last| *last == self.last);
         let first_batch = active.and_then(|active| patient.first_header(active));
         let never_rolls = first_batch
@@ -297,14 +297,14 @@ impl<'a> Blockage<'a> {
             (why, _) => return Remedy::advice(why.err().unwrap_or_default()),
         };
         let active_too = self.expired.segments == patient.segments().len();
+        let later = active_too.then_some(", and the active segment once it rolls");
+        let refused = (patient.is_assumed("cleanup.policy"))
+            .then_some(" Kafka refuses this if cleanup.policy is compact alone.");
         let action = format!(
-            "Delete what has really expired. That frees {} at the next retention check{}.",
+            "Delete what has really expired. That frees {} at the next retention check{}.{}",
             Size(size_of(self.freed())),
-            if active_too {
-                ", and the active segment once it rolls"
-            } else {
-                ""
-            }
+            later.unwrap_or_default(),
+            refused.unwrap_or_default()
         );
         let newest = self
             .expired

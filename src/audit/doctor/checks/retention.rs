@@ -4,7 +4,6 @@ use super::expiry::Expired;
 use crate::audit::Severity;
 use crate::audit::doctor::dating::Reading;
 use crate::audit::doctor::examine::Chart;
-use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::{Patient, size_of};
 use crate::audit::doctor::{Cause, Finding, HOUR, MINUTE, Mark, Remedy, count, shell};
 use crate::display::{Safe, Size, Span, Time};
@@ -114,7 +113,9 @@ fn stuck_high_watermark(patient: &Patient<'_>) -> Option<Finding> {
     let (high_watermark, log_end_offset) = (facts.high_watermark, facts.log_end_offset);
     // The checkpoint trails a running broker by seconds, which shows when old data is replayed.
     let just_written = |time| patient.site.since(time) < MINUTE;
-    let may_trail = patient.ward.running && first.modified.is_some_and(just_written);
+    if patient.ward.running && first.modified.is_some_and(just_written) {
+        return None;
+    }
     let message = format!(
         "The high watermark is at {high_watermark} of {log_end_offset}. Retention never passes it, \
          so {} is held.",
@@ -131,13 +132,12 @@ fn stuck_high_watermark(patient: &Patient<'_>) -> Option<Finding> {
         high_watermark,
         log_end_offset,
     };
-    let severity = severity_if(!may_trail, Severity::Warning);
     let look = Remedy::command(
         "Bring back the leader or the missing replicas; the watermark also stands still while fewer \
          than min.insync.replicas are in sync. See which they are.",
         patient.topic().map(shell::describe_topic),
     );
-    let finding = Finding::of(cause, severity, patient.path(), message)
+    let finding = Finding::of(cause, Severity::Warning, patient.path(), message)
         .stake(bytes, 0)
         .evidence(replicas)
         .outlook(None, None, "It clears once the replicas catch up.")

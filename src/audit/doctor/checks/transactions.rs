@@ -168,8 +168,12 @@ fn finding(patient: &Patient<'_>, open: &OpenTransaction, oldest: &OpenTransacti
     };
     let (offset, overdue, started) = (open.first_offset, case.is_overdue(), case.started());
     let facts = &patient.report.facts;
-    let last_stable_offset =
-        (oldest.first_offset.min(facts.high_watermark)).max(facts.log_start_offset);
+    // A running broker's high watermark is ahead of its checkpoint.
+    let replicated = match patient.ward.running {
+        true => i64::MAX,
+        false => facts.high_watermark,
+    };
+    let last_stable_offset = (oldest.first_offset.min(replicated)).max(facts.log_start_offset);
     let closed = patient.closed_segments().iter().enumerate();
     let blocked = closed.filter(|(index, _)| {
         patient.policy.cleanup.compacts() && facts.upper_bound(*index) > offset
