@@ -3,7 +3,7 @@
 use super::layout::groups::GroupRecord;
 use super::layout::metadata::MetadataRecord;
 use super::layout::transactions::TransactionRecord;
-use super::layout::{Fault, Json, Reader, control, decode_as_java};
+use super::layout::{Fault, Json, Reader, control};
 
 /// One of `kafka-dump-log`'s built-in decoders.
 ///
@@ -83,8 +83,9 @@ impl Decoder {
     }
 
     /// Appends bytes as the tool prints text: what is not UTF-8 is replaced exactly as Java replaces it.
+    #[inline]
     pub fn append_text(bytes: &[u8], out: &mut Vec<u8>) {
-        out.extend_from_slice(decode_as_java(bytes).as_bytes());
+        super::java_text::append_lossy(bytes, out);
     }
 
     /// Appends the JSON of a KRaft control record's value (control types 2 to 6), and nothing otherwise.

@@ -20,6 +20,7 @@
 mod broker;
 mod decoder;
 mod groups;
+mod java_text;
 mod layout;
 mod metadata;
 mod replay;

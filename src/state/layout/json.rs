@@ -8,6 +8,7 @@ use serde::Serializer as _;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 
 use super::Wire;
+use crate::state::java_text::decode_as_java;
 
 /// Appends to a `Vec`, which cannot fail, so the writers' results are dropped.
 pub(in crate::state) struct Json<'o> {
@@ -83,24 +84,6 @@ impl<'o> Json<'o> {
         self.raw(&STANDARD.encode(bytes));
         self.raw("\"");
     }
-}
-
-/// Like `from_utf8_lossy`, except that Java replaces an encoded surrogate as a whole.
-pub(in crate::state) fn decode_as_java(mut bytes: &[u8]) -> String {
-    let mut text = String::new();
-    while let Some(chunk) = bytes.utf8_chunks().next() {
-        text.push_str(chunk.valid());
-        bytes = &bytes[chunk.valid().len()..];
-        let invalid = match bytes {
-            [] => break,
-            [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] => 3,
-            [0xed, 0xa0..=0xbf, ..] => 2,
-            _ => chunk.invalid().len(),
-        };
-        text.push(char::REPLACEMENT_CHARACTER);
-        bytes = &bytes[invalid..];
-    }
-    text
 }
 
 struct UpperCaseEscapes;

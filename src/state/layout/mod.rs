@@ -7,7 +7,7 @@ mod json;
 mod wire;
 
 pub(super) use fault::{Fault, Parsed};
-pub(super) use json::{Json, decode_as_java};
+pub(super) use json::Json;
 pub(super) use wire::{Blob, Reader, Text, Uuid, Wire};
 
 /// A struct that [`layouts!`] describes.

@@ -8,7 +8,6 @@ mod index;
 mod log;
 mod printer;
 mod producers;
-mod utf8;
 
 use std::io::ErrorKind::BrokenPipe;
 use std::os::unix::ffi::OsStrExt;

@@ -8,8 +8,8 @@ use std::path::Path;
 use kafka_segment::Error;
 use kafka_segment::display::Safe;
 
-use super::utf8;
 use crate::output::{self, Status};
+use kafka_segment::state::Decoder;
 
 /// What a pipe holds.
 const WRITE_SIZE: usize = 64 << 10;
@@ -46,7 +46,7 @@ impl Piece for &str {
 impl Piece for &[u8] {
     #[inline(always)]
     fn append_to(self, buffer: &mut Vec<u8>) {
-        utf8::append_lossy(self, buffer);
+        Decoder::append_text(self, buffer);
     }
 }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use kafka_segment::Record;
 
-use super::Encoding;
+use super::{Encoding, quote};
 use crate::output;
 
 pub fn write(
@@ -61,6 +61,7 @@ fn field(
     match (bytes, encoding) {
         (None, _) => out.extend_from_slice(b"null"),
         (Some(bytes), Encoding::Base64) => base64(out, b"\"", bytes, b"\""),
+        (Some(bytes), Encoding::Text) if quote::try_append(out, bytes) => {}
         (Some(bytes), Encoding::Text) => match simdutf8::basic::from_utf8(bytes) {
             Ok(text) if output::is_plain_ascii(text) => json_escape_simd::escape_into(text, out),
             Ok(text) => output::write_json(out, &text)?,

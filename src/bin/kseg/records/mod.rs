@@ -1,6 +1,7 @@
 //! `kseg records`.
 
 mod json;
+mod quote;
 mod selection;
 mod text;
 

@@ -10,6 +10,12 @@ const REACH: usize = 3;
 /// In a [`span`], this bit and all above it mean a valid character.
 const VALID: u8 = 8;
 
+pub fn decode_as_java(bytes: &[u8]) -> String {
+    let mut text = Vec::new();
+    append_lossy(bytes, &mut text);
+    String::from_utf8(text).unwrap_or_default()
+}
+
 #[inline(always)]
 pub fn append_lossy(bytes: &[u8], out: &mut Vec<u8>) {
     if bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok() {
@@ -81,12 +87,6 @@ fn continues(byte: u8) -> bool {
 mod tests {
     use super::*;
 
-    fn lossy(bytes: &[u8]) -> String {
-        let mut out = Vec::new();
-        append_lossy(bytes, &mut out);
-        String::from_utf8(out).unwrap()
-    }
-
     #[test]
     fn characters_and_faults_read_the_same_across_a_block_boundary() {
         let cases: [(&[u8], &str); 6] = [
@@ -100,7 +100,10 @@ mod tests {
         for (bytes, text) in cases {
             for count in 1..=2 * BLOCK {
                 let expected = "\u{fffd}".repeat(count) + text;
-                assert_eq!(lossy(&[&vec![0x80; count], bytes].concat()), expected);
+                assert_eq!(
+                    decode_as_java(&[&vec![0x80; count], bytes].concat()),
+                    expected
+                );
             }
         }
     }
