@@ -4,9 +4,10 @@
 //! or stays open and stops committed-only consumers for good. The source's `.txnindex` files and
 //! producer snapshots tell how it ended, so a marker is written at one of the lost offsets.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use super::RestoredMarker;
+use super::{RestoredMarker, UndecidedTransaction};
 use crate::audit::survey::scan::{Role, Run};
 use crate::audit::verify::Offsets;
 use crate::error::optional;
@@ -37,6 +38,9 @@ struct Gap {
     free: Option<i64>,
 }
 
+/// A snapshot's offset, and where each producer's transaction that was open there began.
+type Snapshot = (i64, HashMap<i64, i64>);
+
 pub(super) struct Markers<'a> {
     partition: &'a Partition,
     /// By producer and marker offset.
@@ -46,7 +50,8 @@ pub(super) struct Markers<'a> {
     open: HashMap<i64, Open>,
     gaps: Vec<Gap>,
     restored: BTreeMap<i64, Marker>,
-    undecided: Vec<(i64, i64)>,
+    undecided: Vec<UndecidedTransaction>,
+    snapshot: OnceCell<Option<Snapshot>>,
 }
 
 impl<'a> Markers<'a> {
@@ -67,6 +72,7 @@ impl<'a> Markers<'a> {
             gaps: Vec::new(),
             restored: BTreeMap::new(),
             undecided: Vec::new(),
+            snapshot: OnceCell::new(),
         }
     }
 
@@ -79,93 +85,86 @@ impl<'a> Markers<'a> {
         match run.role {
             Role::Plain => {}
             Role::Transactional { producer, epoch } => {
-                let is_aborted = self.abort_of(producer, run.first).is_some();
-                self.end_if_over(producer, run.first, is_aborted);
-                let open = Open {
-                    first: run.first,
-                    last: *run,
-                    epoch,
-                };
-                let first = self
-                    .open
-                    .get(&producer)
-                    .map_or(run.first, |open| open.first);
-                self.open.insert(producer, Open { first, ..open });
+                let open = self.open.remove(&producer);
+                let open = open.filter(|open| !self.end_if_over(producer, open, run.first, false));
+                let (first, last) = (open.map_or(run.first, |open| open.first), *run);
+                self.open.insert(producer, Open { first, last, epoch });
             }
             Role::Control { producer, kind } => {
-                self.end_if_over(producer, run.first, kind == Some(ControlType::Abort));
-                self.open.remove(&producer);
+                if let Some(open) = self.open.remove(&producer) {
+                    self.end_if_over(producer, &open, run.first, kind == Some(ControlType::Abort));
+                }
             }
         }
     }
 
-    /// The markers by offset, and each producer and first offset of which nothing tells the end.
-    pub(super) fn finish(mut self) -> (BTreeMap<i64, Marker>, Vec<(i64, i64)>) {
+    /// The markers by offset, and the transactions of which nothing tells the end.
+    pub(super) fn finish(mut self) -> (BTreeMap<i64, Marker>, Vec<UndecidedTransaction>) {
         let mut open: Vec<(i64, Open)> = self.open.drain().collect();
-        open.retain(|(_, open)| self.gap_after(open).is_some());
         open.sort_unstable_by_key(|(_, open)| open.first);
-        let snapshot = if open.is_empty() {
-            None
-        } else {
-            self.last_snapshot()
-        };
         for (producer, open) in open {
-            let later = snapshot
-                .as_ref()
-                .filter(|(offset, _)| *offset > open.last.last);
-            let begun = later.map(|(offset, open)| (*offset, open.get(&producer).copied()));
-            let next_abort = self
-                .aborted
-                .range((producer, open.last.last)..=(producer, i64::MAX));
-            let next_abort = next_abort.map(|(_, entry)| entry.first_offset).next();
-            match begun {
-                _ if self.restore_abort(producer, &open, i64::MAX) => {}
-                _ if next_abort.is_some() => {
-                    self.restore_commit(producer, &open, next_abort.unwrap_or(0))
-                }
-                Some((at, first)) if first.is_none_or(|first| first > open.last.last) => {
-                    self.restore_commit(producer, &open, first.unwrap_or(at));
-                }
-                // It was still open after the last gap.
-                Some((at, _))
-                    if self
-                        .gaps
-                        .last()
-                        .is_some_and(|gap| !gap.offsets.contains(at) && gap.offsets.first < at) => {
-                }
-                _ => self.undecided.push((producer, open.first)),
+            // The latest gap in which it may have ended.
+            let gap = self.gaps.last().map(|gap| gap.offsets);
+            let Some(gap) = gap.filter(|gap| gap.first > open.first) else {
+                continue;
+            };
+            let is_confirmed = self.snapshot().is_some_and(|(at, begun)| {
+                gap.last.is_some_and(|last| last < *at)
+                    && begun
+                        .get(&producer)
+                        .is_some_and(|first| *first <= open.first)
+            });
+            if !self.end_if_over(producer, &open, i64::MAX, false) && !is_confirmed {
+                self.leave_undecided(producer, open.first);
             }
         }
-        self.undecided.sort_unstable_by_key(|(_, first)| *first);
+        self.undecided
+            .sort_unstable_by_key(|open| open.first_offset);
         (self.restored, self.undecided)
     }
 
-    /// Ends the producer's open transaction if what it wrote at `offset` belongs to another.
-    fn end_if_over(&mut self, producer: i64, offset: i64, is_aborted: bool) {
-        let open = self.open.get(&producer).copied();
-        let Some(open) = open.filter(|open| self.gap_after(open).is_some()) else {
-            return;
-        };
-        if self.restore_abort(producer, &open, offset) {
-            self.open.remove(&producer);
-        } else if is_aborted && self.abort_of(producer, open.last.last).is_none() {
-            // An abort that has no entry closes an empty transaction.
-            let next = self.abort_of(producer, offset);
-            self.restore_commit(
-                producer,
-                &open,
-                next.map_or(offset, |next| next.first_offset),
-            );
-            self.open.remove(&producer);
+    /// Ends a transaction if the files show that it was over before `offset`.
+    fn end_if_over(&mut self, producer: i64, open: &Open, offset: i64, is_abort: bool) -> bool {
+        if self.gap_after(open).is_none() {
+            return false;
         }
+        let last = open.last.last;
+        if self.abort_of(producer, last).is_some() {
+            return self.restore_abort(producer, open, offset);
+        }
+        let next_abort = self
+            .next_abort(producer, last)
+            .map(|entry| entry.first_offset);
+        let by_snapshot = self
+            .snapshot()
+            .map(|(at, begun)| *begun.get(&producer).unwrap_or(at));
+        // An abort that has no entry closes an empty transaction.
+        let over_by = [next_abort, by_snapshot, is_abort.then_some(offset)]
+            .into_iter()
+            .flatten();
+        let Some(before) = over_by.filter(|at| *at > last && *at <= offset).min() else {
+            return false;
+        };
+        self.restore_commit(producer, open, before);
+        true
+    }
+
+    fn leave_undecided(&mut self, producer_id: i64, first_offset: i64) {
+        self.undecided.push(UndecidedTransaction {
+            producer_id,
+            first_offset,
+        });
+    }
+
+    fn next_abort(&self, producer: i64, offset: i64) -> Option<AbortedTransaction> {
+        let mut later = self
+            .aborted
+            .range((producer, offset)..=(producer, i64::MAX));
+        later.next().map(|(_, entry)| *entry)
     }
 
     fn abort_of(&self, producer: i64, offset: i64) -> Option<AbortedTransaction> {
-        let (_, entry) = (self
-            .aborted
-            .range((producer, offset)..=(producer, i64::MAX)))
-        .next()?;
-        (entry.first_offset <= offset).then_some(*entry)
+        (self.next_abort(producer, offset)).filter(|entry| entry.first_offset <= offset)
     }
 
     /// The first gap after the transaction's last batch.
@@ -187,26 +186,25 @@ impl<'a> Markers<'a> {
             return false;
         }
         // An abort's offset is known and a commit's is not, so a commit makes way.
-        if let Some(commit) = self
-            .restored
-            .insert(offset, marker_for(producer, open, offset, false))
-        {
-            let free = self.free_offset(gaps.len() - 1, offset);
-            let moved = free.map(|offset| RestoredMarker {
-                offset,
-                ..commit.restored
-            });
-            match moved {
-                Some(restored) => drop(
-                    self.restored
-                        .insert(restored.offset, Marker { restored, ..commit }),
-                ),
-                None => self
-                    .undecided
-                    .push((commit.restored.producer_id, commit.restored.first_offset)),
-            }
+        let (gap, abort) = (gaps.len() - 1, marker_for(producer, open, offset, false));
+        if let Some(commit) = self.restored.insert(offset, abort) {
+            let free = self.free_offset(gap, offset);
+            self.place(commit, free);
         }
         true
+    }
+
+    fn place(&mut self, mut marker: Marker, offset: Option<i64>) {
+        let RestoredMarker {
+            producer_id,
+            first_offset,
+            ..
+        } = marker.restored;
+        let Some(offset) = offset else {
+            return self.leave_undecided(producer_id, first_offset);
+        };
+        marker.restored.offset = offset;
+        self.restored.insert(offset, marker);
     }
 
     /// Restores the marker of a transaction that ended before offset `before` and was not aborted.
@@ -214,13 +212,8 @@ impl<'a> Markers<'a> {
         let gaps = self.gap_after(open).unwrap_or(self.gaps.len())
             ..self.gaps.partition_point(|gap| gap.offsets.first < before);
         let offset = gaps.rev().find_map(|gap| self.free_offset(gap, before));
-        match offset.filter(|_| self.knows_all_aborts) {
-            Some(offset) => drop(
-                self.restored
-                    .insert(offset, marker_for(producer, open, offset, true)),
-            ),
-            None => self.undecided.push((producer, open.first)),
-        }
+        let offset = offset.filter(|_| self.knows_all_aborts);
+        self.place(marker_for(producer, open, 0, true), offset);
     }
 
     /// The highest offset of a gap that no marker has yet. An open-ended gap ends at `before`.
@@ -232,8 +225,13 @@ impl<'a> Markers<'a> {
         offset
     }
 
-    /// The newest intact snapshot's offset, and where each transaction that was open there began.
-    fn last_snapshot(&self) -> Option<(i64, HashMap<i64, i64>)> {
+    fn snapshot(&self) -> Option<&Snapshot> {
+        self.snapshot
+            .get_or_init(|| self.newest_intact_snapshot())
+            .as_ref()
+    }
+
+    fn newest_intact_snapshot(&self) -> Option<Snapshot> {
         let names = (self.partition.listing).of(FileKind::ProducerSnapshot, FileState::Live);
         names.rev().find_map(|name| {
             let producers = ProducerSnapshot::read(self.partition.path_of(name))

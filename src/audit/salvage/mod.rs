@@ -30,9 +30,9 @@ use target::Staging;
 use writer::{Origin, Writer};
 
 use super::survey::walk::walk;
-use super::survey::{Means, Piece, SegmentFiles, attested_ends};
+use super::survey::{Means, Piece, SegmentFiles, attested_ends, is_orphan};
 use super::verify::{Code, Offsets, assumed_interval};
-use crate::{Error, Partition, Result, Scratch};
+use crate::{Error, FileKind, Partition, Result, Scratch};
 
 /// Copies each sound batch of `partition`, unchanged, into `new_dir`, and rebuilds the indexes.
 ///
@@ -76,6 +76,7 @@ pub fn salvage_with_progress(
         is_running: partition.log_dir().is_broker_running(),
         ends: attested_ends(&partition),
         floor: 0,
+        surveyed: 0,
         markers: Markers::new(&partition),
         salvaged: Salvaged::default(),
     };
@@ -83,12 +84,7 @@ pub fn salvage_with_progress(
     let plans = plans.collect::<Result<Vec<Plan>>>()?;
     let (mut salvaged, (markers, undecided)) = (planner.salvaged, planner.markers.finish());
     salvaged.restored_markers = markers.values().map(|marker| marker.restored).collect();
-    salvaged.undecided_transactions = (undecided.into_iter())
-        .map(|(producer_id, first_offset)| UndecidedTransaction {
-            producer_id,
-            first_offset,
-        })
-        .collect();
+    salvaged.undecided_transactions = undecided;
 
     let (first, checkpoint) = (&plans[0], small_files::leader_epochs(&partition));
     let mut copier = Copier {
@@ -121,14 +117,40 @@ struct Planner<'a> {
     ends: Vec<i64>,
     /// The offset after the sound batches so far.
     floor: i64,
+    /// Files named below this offset have been accounted for.
+    surveyed: i64,
     markers: Markers<'a>,
     salvaged: Salvaged,
 }
 
 impl Planner<'_> {
+    /// Indexes that stand alone in a gap before `base` show that a log has been removed.
+    fn note_removed_segment(&mut self, base: i64) {
+        let named = &self.partition.listing.named;
+        let in_gap = named[named.partition_point(|name| name.offset < self.surveyed)..].iter();
+        let orphan = (in_gap.take_while(|name| name.offset < base))
+            .find(|name| is_orphan(self.partition, **name));
+        if let Some(name) = orphan.filter(|_| !self.is_running) {
+            let path = self.partition.path_of(name.with_kind(FileKind::Log));
+            let (offsets, reason) = (
+                Offsets::new(name.offset, base - 1),
+                "the log is missing, but its index is there",
+            );
+            self.markers.lost(offsets);
+            self.salvaged.lose(
+                &path,
+                Code::MissingRecords,
+                reason.into(),
+                0..0,
+                Some(offsets),
+            );
+        }
+    }
+
     /// A log that cannot be opened is an error: its records are not lost, only out of reach.
     fn plan(&mut self, index: usize) -> Result<Plan> {
         let file = &self.partition.segments()[index];
+        self.note_removed_segment(file.base_offset());
         let (path, files) = (file.path(), SegmentFiles::open(file.path(), file.name)?);
         let ends = if self.is_running {
             Vec::new()
@@ -191,6 +213,7 @@ impl Planner<'_> {
                 Some(offsets),
             );
         }
+        self.surveyed = self.floor.max(plan.base.saturating_add(1));
         Ok(plan)
     }
 }

@@ -188,3 +188,20 @@ pub(crate) fn attested_ends(partition: &Partition) -> Vec<i64> {
         .filter(|end| Some(*end) > base)
         .collect()
 }
+
+/// Whether `name` is an index whose log is not there, under any suffix.
+pub(crate) fn is_orphan(partition: &Partition, name: FileName) -> bool {
+    use FileKind::{Log, OffsetIndex, TimeIndex, TransactionIndex};
+    let has_log = |state| {
+        (partition.listing).contains(FileName {
+            state,
+            kind: Log,
+            ..name
+        })
+    };
+    matches!(name.kind, OffsetIndex | TimeIndex | TransactionIndex)
+        && name.state == FileState::Live
+        && ![FileState::Live, FileState::Deleted, FileState::Swap]
+            .into_iter()
+            .any(has_log)
+}

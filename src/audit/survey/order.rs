@@ -158,8 +158,8 @@ impl<'a, S: FnMut(Piece<'_>)> Order<'a, S> {
         }
         let for_next = self.support(next, next.first, third)
             + usize::from(next.first == earliest)
-            + self.support(run, self.lost_from, None);
-        let for_run = self.support(run, run.first, None) + self.support(next, run.next(), third);
+            + self.entries_for(run, self.lost_from);
+        let for_run = self.entries_for(run, run.first) + self.entries_for(next, run.next());
         match for_run.cmp(&for_next) {
             Ordering::Greater => Verdict::Sound,
             Ordering::Less => Verdict::Misplaced,
@@ -171,17 +171,23 @@ impl<'a, S: FnMut(Piece<'_>)> Order<'a, S> {
     fn support(&self, run: &Run, first: i64, next: Option<&Run>) -> usize {
         let witnesses = self.witnesses;
         let end = first.saturating_add(run.span());
-        let offset = first.wrapping_add(run.head.offset.wrapping_sub(run.first));
+
         let followed = match (next, witnesses.next_base) {
             (Some(next), _) => usize::from(next.first == end),
             (None, Some(next_base)) => usize::from(next_base == end),
             (None, None) => witnesses.ends.iter().filter(|at| **at == end).count(),
         };
+        followed + self.entries_for(run, first)
+    }
+
+    /// How many index entries would agree if `run` started at `first`.
+    fn entries_for(&self, run: &Run, first: i64) -> usize {
+        let witnesses = self.witnesses;
+        let offset = first.wrapping_add(run.head.offset.wrapping_sub(run.first));
         let timed = TimeEntry { offset, ..run.head };
         let times = witnesses.times;
         let time = times.binary_search_by_key(&timed.timestamp, |entry| entry.timestamp);
-        followed
-            + usize::from(witnesses.indexed_at(run.start) == Some(offset))
+        usize::from(witnesses.indexed_at(run.start) == Some(offset))
             + usize::from(time.is_ok_and(|slot| times[slot] == timed))
     }
 

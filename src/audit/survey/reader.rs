@@ -86,6 +86,22 @@ impl Source {
         usize::try_from(self.length.saturating_sub(position)).unwrap_or(usize::MAX)
     }
 
+    /// The first position from `position` on that is not in a hole of a sparse file.
+    pub(crate) fn next_data(&self, position: u64) -> u64 {
+        let data = self.segment.content().skip_hole(position);
+        data.unwrap_or(self.length.max(position))
+    }
+
+    /// For a walk that may stop anywhere: pages that are still being read ahead cannot be dropped.
+    pub(crate) fn without_read_ahead(self) -> Self {
+        #[cfg(target_os = "linux")]
+        if let Content::File(file) = self.segment.content() {
+            // Only advice.
+            let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::Random);
+        }
+        self
+    }
+
     /// Promises that nothing before `position` is read again, so that it can leave the cache.
     pub(crate) fn pass(&self, position: u64) {
         let passed = &mut lock(&self.cache).1;
@@ -169,8 +185,7 @@ impl<'a> Reader<'a> {
                 return bytes.is_empty();
             }
             let next = position + bytes.len() as u64;
-            let data = self.source.segment.content().skip_hole(next);
-            position = data.unwrap_or(u64::MAX);
+            position = self.source.next_data(next);
         }
         true
     }

@@ -60,16 +60,21 @@ pub(super) fn next_plausible(reader: &mut Reader<'_>, range: Range<u64>) -> Opti
             false => bytes.len() - frame::HEADER,
         };
         let count = whole.min((range.end - position) as usize);
-        let found = (0..count).find_map(|skipped| {
-            // Most bytes fail on the magic, or on a length of zero.
-            let head = &bytes[skipped..];
-            (*head.get(16)? <= 2 && head[8..12] != [0; 4]).then_some(())?;
-            plausible(head, position + skipped as u64).filter(|header| end_of(header) <= length)
+        let is_blank = all_zero(bytes);
+        let found = (0..if is_blank { 0 } else { count }).find_map(|skipped| {
+            let (head, at) = (&bytes[skipped..], position + skipped as u64);
+            // Most bytes fail on the magic or the length, which is quick to see.
+            let fits = *head.get(16)? <= 2 && at + Frame::measure(head).ok()?.size as u64 <= length;
+            fits.then(|| plausible(head, at))?
         });
         if found.is_some() || count == 0 {
             return found;
         }
         position += count as u64;
+        if is_blank {
+            let data = reader.source.next_data(position);
+            position = position.max(data.saturating_sub(frame::HEADER as u64));
+        }
         reader.source.pass(position.saturating_sub(2 * CONVINCING));
     }
     None
@@ -146,13 +151,16 @@ impl<'a> Resync<'a> {
     /// Where the damaged batch says that it ends, if a batch or the end of the file is there.
     fn stated_end(&mut self, start: u64, head: &Head, least: i64) -> Option<u64> {
         let length = self.source.length;
-        let by_fields = inside::legacy_ends(self.source, start)
-            .find(|&end| end == length || self.intact_at(end).is_some());
+        let legacy_ends: Vec<u64> = inside::legacy_ends(self.source, start).collect();
+        let is_legacy = |next: BatchHeader| next.magic() < 2;
+        let by_fields =
+            (legacy_ends.iter().copied()).find(|&end| self.intact_at(end).is_some_and(is_legacy));
+        let is_last_message = head[16] < 2 && legacy_ends.contains(&length);
         let stated = u32::from_be_bytes([head[8], head[9], head[10], head[11]]);
         let end = start + frame::OVERHEAD as u64 + u64::from(stated);
         let next = self.header_at(end);
         let holds = end == length || next.is_some_and(|next| self.fits(&next, least));
-        by_fields.or((stated > 0 && holds).then_some(end))
+        (by_fields.or((stated > 0 && holds).then_some(end))).or(is_last_message.then_some(length))
     }
 
     fn checksum_ends_at(&mut self, head: &Head, bytes: Range<u64>) -> bool {
@@ -194,8 +202,16 @@ impl<'a> Resync<'a> {
             .is_some_and(|offset| self.is_near(i64::from_be_bytes(*offset), last.next_offset()));
         let is_real = !lead.is_varint(end - start)
             && !ends_a_record
-            && (goes_on || all_zero(&after) || (last != first && !is_claimed));
+            && (goes_on || all_zero(&after) || (last != first && !is_claimed))
+            && (goes_on || !self.is_contradicted(&last));
         (!is_real).then_some(end)
+    }
+
+    /// Whether the next intact batch has offsets that leave `last` no room.
+    fn is_contradicted(&mut self, last: &BatchHeader) -> bool {
+        let end = end_of(last);
+        let next = self.next_intact(end..self.source.length.min(end + CONVINCING));
+        next.is_some_and(|next| next.offset <= last.last_offset())
     }
 
     fn fits(&self, header: &BatchHeader, least: i64) -> bool {
@@ -232,6 +248,11 @@ impl<'a> Resync<'a> {
         if size <= SMALL {
             let bytes = self.reader.until(position, size, position + SMALL as u64);
             return frame::split(bytes, Some(Crc32c::detect())).is_ok();
+        }
+        // Little in a legacy header can be wrong, so any bytes pass for one now and then.
+        let mut legacy_ends = inside::legacy_ends(self.source, position);
+        if header.magic() < 2 && !legacy_ends.any(|end| end == end_of(header)) {
+            return false;
         }
         let head = self.source.peek(position);
         Frame::measure(&head).is_ok_and(|frame| self.checksum(frame, &head, position).is_valid())

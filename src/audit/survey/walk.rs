@@ -158,6 +158,14 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
     fn pass_large(&mut self, position: u64) -> u64 {
         let head = self.source.peek(position);
         let checked = Frame::measure(&head).and_then(|frame| {
+            let end = position + frame.size as u64;
+            let is_followed = || {
+                let next: [u8; frame::HEADER] = self.source.peek(end);
+                end == self.source.length || resync::plausible(&next, end).is_some()
+            };
+            if frame.size > Scratch::DEFAULT_LIMIT && !is_followed() {
+                return Err(Fault::Length((frame.size - frame::OVERHEAD) as i32));
+            }
             let checksum = self.resync.checksum(frame, &head, position);
             let fault = Fault::Checksum(checksum);
             checksum.is_valid().then_some(()).ok_or(fault)
@@ -270,9 +278,10 @@ fn guess_start(
 ) -> Option<u64> {
     let entries = witnesses.offsets;
     // A batch that is slow to search through is also large enough to be in the index.
-    if let [.., before] = &entries[..entries.partition_point(|entry| entry.position < chunk.start)]
-        && let Ok(frame) = Frame::measure(&reader.source.peek::<{ frame::PREFIX }>(before.position))
-        && let end = before.position + frame.size as u64
+    let earlier = &entries[..entries.partition_point(|entry| entry.position < chunk.start)];
+    let before = earlier.last().map_or(0, |entry| entry.position);
+    if let Ok(frame) = Frame::measure(&reader.source.peek::<{ frame::PREFIX }>(before))
+        && let end = before + frame.size as u64
         && end >= chunk.start
     {
         return chunk.contains(&end).then_some(end);

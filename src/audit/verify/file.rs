@@ -61,7 +61,7 @@ fn verify_unnamed(path: &Path, name: &str, run: &Shared<'_>) -> Report {
 
 fn verify_named(path: &Path, name: FileName, run: &Shared<'_>) -> Report {
     let directory = directory_of(path);
-    settled(Stamps::take(directory), |is_first| {
+    settled(Stamps::of(directory, Some(name.offset)), |is_first| {
         let means = run.means(true, is_first);
         let partition = Partition::containing(path).ok().map(|(found, _)| found);
         match (name.kind, partition) {

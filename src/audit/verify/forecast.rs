@@ -6,7 +6,7 @@ use super::loader::{Loaded, Loader};
 use super::report::{Action, Code, Found};
 use super::segment::INDEX_INTERVAL;
 use crate::{CheckpointKind, FileKind, FileName, OffsetEntry, Partition, PartitionState};
-use crate::{SegmentFile, TimeEntry};
+use crate::{FileState, SegmentFile, TimeEntry};
 
 /// A partition after the broker's next start.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,10 +116,12 @@ pub(super) fn foresee(
         let segments = facts.iter().filter(|segment| all || !segment.is_orderly);
         segments.filter_map(|segment| segment.least_index_gap).min()
     };
+    let snapshots = (partition.listing).of(FileKind::ProducerSnapshot, FileState::Live);
     let loader = Loader {
         facts,
         index_interval: index_interval.unwrap_or(assumed_interval(gaps(false).or(gaps(true)))),
         log_start: checkpointed(CheckpointKind::LogStart),
+        snapshots: snapshots.map(|name| name.offset).collect(),
         bad_checkpoint: findings
             .iter()
             .any(|found| found.detail.code == Code::BadCheckpoint),

@@ -17,6 +17,7 @@ mod indexes;
 mod loader;
 mod log;
 mod partition;
+mod recovery;
 mod report;
 mod segment;
 mod settle;

@@ -8,7 +8,7 @@ use super::forecast::{self, SegmentFacts};
 use super::log;
 use super::report::{Code, Found, Offsets, Report};
 use super::segment::SegmentWalk;
-use crate::audit::survey::{Means, attested_ends};
+use crate::audit::survey::{Means, attested_ends, is_orphan};
 use crate::files::ProducerSnapshot;
 use crate::{CheckpointKind, Error, FileKind, FileName, FileState, Partition};
 
@@ -117,17 +117,6 @@ fn verify_other_file(
     means: &Means<'_>,
 ) -> Report {
     let path = || partition.path_of(name);
-    let has_log = || {
-        let states = [FileState::Live, FileState::Deleted, FileState::Swap];
-        let kind = FileKind::Log;
-        (states.into_iter()).any(|state| {
-            (partition.listing).contains(FileName {
-                state,
-                kind,
-                ..name
-            })
-        })
-    };
     let found = match (name.state, name.kind) {
         (FileState::Live, FileKind::MetadataSnapshot { .. }) => {
             return log::verify_alone(&path(), true, means);
@@ -139,8 +128,7 @@ fn verify_other_file(
                 "an interrupted compaction left this; the next start finishes or drops it";
             Some(Code::LeftoverFile.found(&path(), message))
         }
-        (FileState::Live, _) if !has_log() => Some(orphan(&path())),
-        _ => None,
+        _ => is_orphan(partition, name).then(|| orphan(&path())),
     };
     Report::of(found)
 }

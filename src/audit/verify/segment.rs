@@ -48,6 +48,9 @@ impl SegmentWalk<'_> {
                 return None;
             }
         };
+        if name.offset > self.floor {
+            self.producers.forget_open();
+        }
         let place = (self.partition, index);
         let aborted = self.read_aborted(name);
         let is_being_swapped = self.is_being_swapped(name, FileKind::TransactionIndex);

@@ -30,6 +30,7 @@ struct Stamp {
 #[derive(Debug)]
 pub(super) struct Stamps {
     directory: PathBuf,
+    only: Option<i64>,
     files: BTreeMap<OsString, Stamp>,
     /// The oldest of the files that had just been written.
     recent_from: Option<i64>,
@@ -42,7 +43,14 @@ fn offset_of(name: impl AsRef<Path>) -> Option<i64> {
 impl Stamps {
     /// A directory that cannot be listed has no files here. The pass will say why.
     pub(super) fn take(directory: &Path) -> Self {
+        Self::of(directory, None)
+    }
+
+    /// Only the files that are named after `only`, if it is given.
+    pub(super) fn of(directory: &Path, only: Option<i64>) -> Self {
         let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+        let entries =
+            entries.filter(|entry| only.is_none() || offset_of(entry.file_name()) == only);
         let stamps = entries.filter_map(|entry| {
             let file = entry.metadata().ok()?;
             let stamp = Stamp {
@@ -57,6 +65,7 @@ impl Stamps {
         let recent = (files.iter()).filter(|(_, stamp)| stamp.modified.is_some_and(is_recent));
         Self {
             directory: directory.to_owned(),
+            only,
             recent_from: recent.filter_map(|(name, _)| offset_of(name)).min(),
             files,
         }
@@ -114,7 +123,7 @@ pub(super) fn settled(mut before: Stamps, pass: impl Fn(bool) -> Report) -> Repo
         if report.is_sound() {
             return report;
         }
-        let restless = before.restless_from(&Stamps::take(&before.directory));
+        let restless = before.restless_from(&Stamps::of(&before.directory, before.only));
         let is_sure = |found: &Found| {
             let is_calm = |from| offset_of(&found.path).is_some_and(|offset| offset < from);
             found.severity == Severity::Info || restless.is_none_or(is_calm)
@@ -128,7 +137,7 @@ pub(super) fn settled(mut before: Stamps, pass: impl Fn(bool) -> Report) -> Repo
         let repeated: HashSet<_> = unsure.filter(|found| is_suspect(found)).map(key).collect();
         if let Some(pause) = pauses.next().filter(|_| !repeated.is_empty()) {
             std::thread::sleep(pause);
-            (suspects, before) = (Some(repeated), Stamps::take(&before.directory));
+            (suspects, before) = (Some(repeated), Stamps::of(&before.directory, before.only));
             continue;
         }
         let count = report.findings.len();

@@ -1,0 +1,138 @@
+//! The broker's recovery of one segment, played through without changing anything.
+
+use std::collections::HashSet;
+
+use super::forecast::{Restart, SegmentFacts};
+use super::loader::{Held, fails};
+use crate::audit::survey::reader::{Reader, Source};
+use crate::format::frame;
+use crate::{BatchHeader, ControlType, Scratch};
+
+/// The least that Kafka accepts in a length field.
+const LEAST_LENGTH: i32 = 14;
+
+/// `None` if an offset that is to be indexed is not above the one before.
+pub(super) fn recover(facts: &SegmentFacts, interval: u32) -> Result<Option<Held<'_>>, Restart> {
+    let (base, size) = (
+        facts.file.base_offset(),
+        facts.invalid_from.unwrap_or(facts.length),
+    );
+    let mut held = Held {
+        size,
+        ..Held::empty(facts)
+    };
+    if facts.is_orderly {
+        held.max_timestamp = facts.max_timestamp;
+        held.next_offset = facts.next_offset.or(held.next_offset);
+        return Ok(Some(held));
+    }
+    let (source, mut aborts) = (open_log(facts)?, Aborts::default());
+    let (mut indexed_at, mut indexed) = (0, None);
+    let (mut time_offset, mut timed) = (base, (-1, None));
+    let headers = Headers::from(&source, 0).map_while(Result::ok);
+    for header in headers.take_while(|header| header.position() < size) {
+        let (position, last) = (header.position(), header.last_offset());
+        if !fits_index(last, base) {
+            return Err(overflow(facts, &source));
+        }
+        if header.max_timestamp > held.max_timestamp {
+            (held.max_timestamp, time_offset) = (header.max_timestamp, last);
+        }
+        if position - indexed_at > interval.into() {
+            if indexed >= Some(last) || timed.1 > Some(time_offset) {
+                return Ok(None);
+            }
+            (indexed_at, indexed) = (position, Some(last));
+            if held.max_timestamp > timed.0 {
+                timed = (held.max_timestamp, Some(time_offset));
+            }
+        }
+        if !aborts.still_rise(&header, &source) {
+            return Err(fails(facts, "the offsets of its abort markers fall"));
+        }
+        held.next_offset = Some(header.next_offset());
+    }
+    Ok((timed.1 <= Some(time_offset)).then_some(held))
+}
+
+/// The aborts that recovery would put in the `.txnindex`.
+#[derive(Default)]
+struct Aborts {
+    /// Producers with no record since their last marker.
+    idle: HashSet<i64>,
+    last: Option<i64>,
+    scratch: Scratch,
+}
+
+impl Aborts {
+    fn still_rise(&mut self, header: &BatchHeader, source: &Source) -> bool {
+        let Some(producer) = header.producer_id().filter(|_| header.is_transactional()) else {
+            return true;
+        };
+        if !header.is_control() {
+            self.idle.remove(&producer);
+            return true;
+        }
+        let bytes: [u8; 2 * frame::HEADER] = source.peek(header.position());
+        let marker = crate::Batches::from_slice(&bytes)
+            .next()
+            .filter(|_| header.codec_id() == 0);
+        let control = marker.and_then(|batch| batch.ok()?.control(&mut self.scratch).ok()?);
+        let is_abort = control.is_some_and(|control| control.kind == ControlType::Abort);
+        let is_indexed = self.idle.insert(producer) && is_abort;
+        !is_indexed || self.last.replace(header.offset) < Some(header.offset)
+    }
+}
+
+fn fits_index(offset: i64, base: i64) -> bool {
+    (offset.checked_sub(base)).is_some_and(|relative| (0..=i32::MAX.into()).contains(&relative))
+}
+
+pub(super) fn open_log(facts: &SegmentFacts) -> Result<Source, Restart> {
+    let source = Source::open(facts.file.path()).map(Source::without_read_ahead);
+    source.map_err(|error| fails(facts, error.kind()))
+}
+
+/// The broker can split a segment only if its last batch is the one that overflows.
+fn overflow(facts: &SegmentFacts, source: &Source) -> Restart {
+    let base_offset = facts.file.base_offset();
+    match Headers::from(source, 0).last() {
+        Some(Ok(last))
+            if last.last_offset() > base_offset && !fits_index(last.last_offset(), base_offset) =>
+        {
+            Restart::Splits { base_offset }
+        }
+        _ => fails(facts, "a batch has an offset that the index cannot hold"),
+    }
+}
+
+/// Headers as a broker walks them, by their lengths alone. An error is where that makes it throw.
+pub(super) struct Headers<'a>(Reader<'a>, u64);
+
+impl<'a> Headers<'a> {
+    pub(super) fn from(source: &'a Source, position: u64) -> Self {
+        Self(Reader::new(source), position)
+    }
+}
+
+impl Iterator for Headers<'_> {
+    type Item = Result<BatchHeader, u64>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (position, source) = (std::mem::replace(&mut self.1, u64::MAX), self.0.source);
+        if source.left(position) <= frame::PREFIX {
+            return None;
+        }
+        source.pass(position);
+        let mut head = self.0.head(position);
+        if i32::from_be_bytes([head[8], head[9], head[10], head[11]]) < LEAST_LENGTH {
+            return Some(Err(position));
+        }
+        // Any higher magic is read as 2.
+        head[16] = (head[16] as i8).min(2) as u8;
+        let header = BatchHeader::parse(&head, position);
+        let end = Some(position + header.size()).filter(|end| *end <= source.length)?;
+        self.1 = end;
+        Some(Ok(header))
+    }
+}
