@@ -53,11 +53,14 @@ fn a_broker_serves_every_surviving_record_of_a_salvaged_partition() {
     for topic in ["invoices", "codec-zstd"] {
         let partition = broker.log_dir().join(format!("{topic}-0"));
         let batches = batches(&partition);
-        // One batch of records, and every marker.
-        let doomed = batches
-            .iter()
-            .enumerate()
-            .filter(|(index, (_, header))| *index == 2 || header.is_control());
+        // A consumer's position would never reach the open transaction across a gap just before it.
+        let stable = Partition::open(&partition)
+            .unwrap()
+            .last_stable_offset()
+            .unwrap();
+        let doomed = batches.iter().enumerate().filter(|(index, (_, header))| {
+            *index == 2 || (header.is_control() && header.next_offset() != stable)
+        });
         for (_, (log, header)) in doomed {
             edit(log, |log| log[header.position() as usize..][..40].fill(0));
             let lost = header.base_offset().unwrap()..header.next_offset();

@@ -140,7 +140,7 @@ impl<'a> Resync<'a> {
             } else if records.ended_at(position) {
                 return resume;
             } else {
-                match self.doubt(found, outer.is_some()) {
+                match self.doubt(found, least, outer.is_some()) {
                     Some(end) => end,
                     None => return resume,
                 }
@@ -173,45 +173,49 @@ impl<'a> Resync<'a> {
     }
 
     /// Follows the batches from `first`. If they seem to be a record's value, gives their end.
-    fn doubt(&mut self, first: BatchHeader, is_claimed: bool) -> Option<u64> {
+    fn doubt(&mut self, first: BatchHeader, least: i64, is_claimed: bool) -> Option<u64> {
         let start = first.position();
         let lead = Lead::before(self.source, start);
-        let mut last = first;
+        // Spans are summed, since any base offset but the first may be damaged too.
+        let (mut end, mut next_offset) = (end_of(&first), first.next_offset());
+        if lead.is_varint(first.size()) {
+            return Some(end);
+        }
         loop {
-            let end = end_of(&last);
-            if lead.is_legacy_length(end - start) || (last == first && lead.is_varint(end - start))
-            {
+            if lead.is_legacy_length(end - start) {
                 return Some(end);
             }
-            match self.intact_at(end) {
-                _ if end - start > CONVINCING => return None,
-                Some(next) if self.witnesses.indexed_at(end) == Some(next.last_offset()) => {
-                    return None;
-                }
-                Some(next) => last = next,
-                None => break,
+            let Some(next) = self.intact_at(end) else {
+                break;
+            };
+            let is_indexed = self.witnesses.indexed_at(end) == Some(next.last_offset());
+            if is_indexed || end - start > CONVINCING {
+                return None;
             }
+            end = end_of(&next);
+            next_offset = next_offset.saturating_add(next.next_offset() - next.offset);
         }
-        let (end, length) = (end_of(&last), self.source.length);
         let after: [u8; frame::PREFIX] = self.source.peek(end);
-        let ends_a_record = inside::after_value(self.source, end).is_some_and(|(at, more)| {
-            more || at == length || (at < length && self.intact_at(at).is_some())
-        });
-        let goes_on = after
-            .first_chunk()
-            .is_some_and(|offset| self.is_near(i64::from_be_bytes(*offset), last.next_offset()));
+        let goes_on = (after.first_chunk())
+            .is_some_and(|offset| self.is_near(i64::from_be_bytes(*offset), next_offset));
+        let may_go_on = all_zero(&after) || (end > end_of(&first) && !is_claimed);
         let is_real = !lead.is_varint(end - start)
-            && !ends_a_record
-            && (goes_on || all_zero(&after) || (last != first && !is_claimed))
-            && (goes_on || !self.is_contradicted(&last));
+            && !self.ends_a_record(end)
+            && (goes_on || (may_go_on && !self.is_contradicted(end, least..next_offset)));
         (!is_real).then_some(end)
     }
 
-    /// Whether the next intact batch has offsets that leave `last` no room.
-    fn is_contradicted(&mut self, last: &BatchHeader) -> bool {
-        let end = end_of(last);
-        let next = self.next_intact(end..self.source.length.min(end + CONVINCING));
-        next.is_some_and(|next| next.offset <= last.last_offset())
+    /// Whether the rest of a record lies at `position`, and then another record or a batch.
+    fn ends_a_record(&mut self, position: u64) -> bool {
+        inside::after_value(self.source, position).is_some_and(|(end, has_more)| {
+            has_more || end == self.source.length || self.intact_at(end).is_some()
+        })
+    }
+
+    /// Whether the next intact batch from `position` on has one of the offsets that are `taken`.
+    fn is_contradicted(&mut self, position: u64, taken: Range<i64>) -> bool {
+        let next = self.next_intact(position..self.source.length.min(position + CONVINCING));
+        next.is_some_and(|next| taken.contains(&next.offset))
     }
 
     fn fits(&self, header: &BatchHeader, least: i64) -> bool {
