@@ -5,31 +5,51 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
-use kafka_segment::audit::verify::{Code, verify};
+use kafka_segment::audit::verify::{Code, Report, verify};
 
 use crate::fixture::*;
 use crate::support::*;
 
-/// Runs verify with 1 GiB of memory and 256 files, and gives the codes.
-fn capped(path: &Path, threads: &str) -> Vec<String> {
+const CAPPED: &str = "KAFKA_SEGMENT_TEST_CAPPED";
+
+fn limited(limit: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new("sh");
-    command.args([
-        "-c",
-        r#"ulimit -d 1048576 && ulimit -n 256 && exec "$@""#,
-        "sh",
-    ]);
-    command.arg(kseg_command().get_program());
+    let script = format!(r#"ulimit {limit} 1048576 && ulimit -n 256 && exec "$@""#);
+    command.args(["-c", &script, "sh"]).arg(program);
+    command
+}
+
+/// Runs the calling test again with 1 GiB of memory and 256 files. `true` in that run.
+fn is_capped() -> bool {
+    if std::env::var_os(CAPPED).is_some() {
+        return true;
+    }
+    let mut command = limited("-d", std::env::current_exe().unwrap());
     let ran = finish(
         command
-            .args(["verify", "--json", "--threads", threads])
-            .arg(path),
+            .env(CAPPED, "1")
+            .args(["--exact", std::thread::current().name().unwrap()]),
     );
-    assert_eq!((ran.status, &*ran.stderr), (1, ""));
-    let findings = ran.json()["findings"].as_array().unwrap().clone();
-    (findings
-        .iter()
-        .map(|found| found["code"].as_str().unwrap().to_owned()))
-    .collect()
+    assert!(
+        ran.status == 0 && ran.stdout.contains("1 passed"),
+        "{ran:?}"
+    );
+    false
+}
+
+fn verify_on(threads: usize, path: &Path) -> Report {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.unwrap().install(|| verify(path))
+}
+
+fn assert_refused(path: &Path, expected: &[Code]) {
+    for threads in [1, 2, 64] {
+        assert_eq!(
+            codes(&verify_on(threads, path)),
+            expected,
+            "{threads} threads"
+        );
+    }
 }
 
 /// A zstd frame of run-length blocks, which comes to 4 GiB.
@@ -45,19 +65,33 @@ fn zstd_bomb() -> Vec<u8> {
 
 #[test]
 fn bombs_share_one_budget() {
+    if !is_capped() {
+        return;
+    }
     let bomb = |base| TestBatch::new(base, &[LONG_AGO], b"").encode_with(4, &zstd_bomb());
     let log: Vec<u8> = (0..66)
         .flat_map(bomb)
         .chain(batch(66, 1, b"after"))
         .collect();
     let fixture = Fixture::of_segments(&[(0, &log)]);
-    for threads in ["1", "2", "64"] {
-        assert_eq!(capped(&fixture.partition, threads), ["not-decoded"]);
-    }
+    assert_refused(&fixture.partition, &[Code::NotDecoded]);
+    let mut command = limited("-v", kseg_command().get_program());
+    let ran = finish(
+        command
+            .args(["verify", "--threads", "2"])
+            .arg(&fixture.partition),
+    );
+    assert!(
+        ran.status == 1 && ran.stdout.contains("limit of 268435456 bytes"),
+        "{ran:?}"
+    );
 }
 
 #[test]
 fn lying_sizes_get_no_memory() {
+    if !is_capped() {
+        return;
+    }
     let batch_with =
         |codec, payload: &[u8]| TestBatch::new(0, &[LONG_AGO], b"").encode_with(codec, payload);
     let mut count = batch(0, 1, b"x");
@@ -66,9 +100,7 @@ fn lying_sizes_get_no_memory() {
     let huge = [0xfe, 0xff, 0xff, 0xff, 0x07, 0, 0, 0];
     for liar in [batch_with(0, &huge), batch_with(2, &huge), count] {
         let fixture = Fixture::unindexed(&liar);
-        for threads in ["1", "2", "64"] {
-            assert_eq!(capped(&fixture.partition, threads), ["undecodable-batch"]);
-        }
+        assert_refused(&fixture.partition, &[Code::UndecodableBatch]);
     }
     // The file is as long as the batch says, but sparse.
     let mut length = batch(0, 1, b"x");
@@ -77,9 +109,7 @@ fn lying_sizes_get_no_memory() {
     let file = File::options().write(true).open(fixture.log(0)).unwrap();
     file.set_len(i32::MAX as u64).unwrap();
     set_mtime(&fixture.log(0), LONG_AGO);
-    for threads in ["1", "2", "64"] {
-        assert_eq!(capped(&fixture.partition, threads), ["bad-framing"]);
-    }
+    assert_refused(&fixture.partition, &[Code::BadFraming]);
 }
 
 #[test]
@@ -118,10 +148,7 @@ fn the_report_is_the_same_for_any_number_of_threads() {
                 log[header.position() as usize + [6, 9, 16, 70][turn % 4]] ^= 0x10;
             }
         });
-        let [one, two, many] = [1, 2, 64].map(|threads| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-            pool.unwrap().install(|| verify(&fixture.partition))
-        });
+        let [one, two, many] = [1, 2, 64].map(|threads| verify_on(threads, &fixture.partition));
         let blamed = places(&one).into_iter().map(|(_, bytes, _)| bytes);
         assert!(blamed.eq(headers.iter().skip(20).step_by(37).map(bytes_of)));
         assert!(codes(&one).contains(&Code::BadOffset) && one == two && one == many);

@@ -225,6 +225,28 @@ fn committed_records_stay_visible_and_aborted_ones_hidden() {
 }
 
 #[test]
+fn transactions_survive_the_loss_of_every_marker() {
+    let fixture = Fixture::real("invoices-0");
+    let visible = committed(&fixture.partition);
+    for base in [0, 18, 34] {
+        let markers = fixture
+            .headers(base)
+            .into_iter()
+            .filter(|header| header.is_control());
+        markers.for_each(|at| {
+            fixture.edit(&fixture.log(base), |log| {
+                log[at.position() as usize..][..40].fill(0)
+            })
+        });
+    }
+    let (salvaged, copy) = fixture.salvage();
+    assert_eq!(
+        (committed(&copy.partition), salvaged.undecided_transactions),
+        (visible, vec![])
+    );
+}
+
+#[test]
 fn an_outcome_that_nothing_attests_is_not_made_up() {
     let data = TestBatch::new(0, &[LONG_AGO], b"x")
         .transactional(5)

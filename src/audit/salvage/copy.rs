@@ -78,6 +78,7 @@ impl Copier<'_> {
                     place,
                     crc32c,
                 },
+                &header,
                 &mut self.scratch,
             );
             (self.writer).announce(&header, role.unwrap_or(Role::of_header(&header, None)))?;

@@ -5,7 +5,7 @@
 //! producer snapshots tell how it ended, so a marker is written at one of the lost offsets.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{RestoredMarker, UndecidedTransaction};
 use crate::audit::survey::scan::{Role, Run};
@@ -32,12 +32,6 @@ struct Open {
     epoch: i16,
 }
 
-/// Lost offsets, of which those up to `free` have not been given to a marker.
-struct Gap {
-    offsets: Offsets,
-    free: Option<i64>,
-}
-
 /// A snapshot's offset, and where each producer's transaction that was open there began.
 type Snapshot = (i64, HashMap<i64, i64>);
 
@@ -48,7 +42,10 @@ pub(super) struct Markers<'a> {
     /// Whether every `.txnindex` could be read, so that what is not aborted is not.
     knows_all_aborts: bool,
     open: HashMap<i64, Open>,
-    gaps: Vec<Gap>,
+    abort_offsets: HashSet<i64>,
+    gaps: Vec<Offsets>,
+    /// The first and last of each stretch of lost offsets that no commit has been given.
+    free: BTreeMap<i64, i64>,
     restored: BTreeMap<i64, Marker>,
     undecided: Vec<UndecidedTransaction>,
     snapshot: OnceCell<Option<Snapshot>>,
@@ -56,7 +53,8 @@ pub(super) struct Markers<'a> {
 
 impl<'a> Markers<'a> {
     pub(super) fn new(partition: &'a Partition) -> Self {
-        let (mut aborted, mut knows_all_aborts) = (BTreeMap::new(), true);
+        let mut aborted: BTreeMap<_, AbortedTransaction> = BTreeMap::new();
+        let mut knows_all_aborts = true;
         for segment in partition.segments() {
             let path = partition.path_of(segment.name.with_kind(FileKind::TransactionIndex));
             let index = optional(TransactionIndex::read(path)).map(Option::unwrap_or_default);
@@ -66,8 +64,10 @@ impl<'a> Markers<'a> {
         }
         Self {
             partition,
+            abort_offsets: aborted.values().map(|entry| entry.last_offset).collect(),
             aborted,
             knows_all_aborts,
+            free: BTreeMap::new(),
             open: HashMap::new(),
             gaps: Vec::new(),
             restored: BTreeMap::new(),
@@ -77,8 +77,9 @@ impl<'a> Markers<'a> {
     }
 
     pub(super) fn lost(&mut self, offsets: Offsets) {
-        let free = offsets.last;
-        self.gaps.push(Gap { offsets, free });
+        self.free
+            .insert(offsets.first, offsets.last.unwrap_or(i64::MAX));
+        self.gaps.push(offsets);
     }
 
     pub(super) fn sound(&mut self, run: &Run) {
@@ -104,7 +105,7 @@ impl<'a> Markers<'a> {
         open.sort_unstable_by_key(|(_, open)| open.first);
         for (producer, open) in open {
             // The latest gap in which it may have ended.
-            let gap = self.gaps.last().map(|gap| gap.offsets);
+            let gap = self.gaps.last().copied();
             let Some(gap) = gap.filter(|gap| gap.first > open.first) else {
                 continue;
             };
@@ -125,7 +126,7 @@ impl<'a> Markers<'a> {
 
     /// Ends a transaction if the files show that it was over before `offset`.
     fn end_if_over(&mut self, producer: i64, open: &Open, offset: i64, is_abort: bool) -> bool {
-        if self.gap_after(open).is_none() {
+        if !self.has_gap_after(open) {
             return false;
         }
         let last = open.last.last;
@@ -167,62 +168,54 @@ impl<'a> Markers<'a> {
         (self.next_abort(producer, offset)).filter(|entry| entry.first_offset <= offset)
     }
 
-    /// The first gap after the transaction's last batch.
-    fn gap_after(&self, open: &Open) -> Option<usize> {
-        let index = (self.gaps).partition_point(|gap| gap.offsets.first <= open.last.last);
-        (index < self.gaps.len()).then_some(index)
+    fn has_gap_after(&self, open: &Open) -> bool {
+        (self.gaps.last()).is_some_and(|gap| gap.first > open.last.last)
     }
 
     /// Restores the marker of a transaction that was aborted before offset `before`.
     fn restore_abort(&mut self, producer: i64, open: &Open, before: i64) -> bool {
+        let is_lost = |offset: &i64| {
+            let gaps = &self.gaps[..self.gaps.partition_point(|gap| gap.first <= *offset)];
+            *offset < before && gaps.last().is_some_and(|gap| gap.contains(*offset))
+        };
         let marker = self
             .abort_of(producer, open.last.last)
             .map(|entry| entry.last_offset);
-        let Some(offset) = marker.filter(|offset| *offset < before) else {
+        let Some(offset) = marker.filter(is_lost) else {
             return false;
         };
-        let gaps = &self.gaps[..self.gaps.partition_point(|gap| gap.offsets.first <= offset)];
-        if !gaps.last().is_some_and(|gap| gap.offsets.contains(offset)) {
-            return false;
-        }
-        // An abort's offset is known and a commit's is not, so a commit makes way.
-        let (gap, abort) = (gaps.len() - 1, marker_for(producer, open, offset, false));
-        if let Some(commit) = self.restored.insert(offset, abort) {
-            let free = self.free_offset(gap, offset);
-            self.place(commit, free);
-        }
+        self.restored
+            .insert(offset, marker_for(producer, open, offset, false));
         true
-    }
-
-    fn place(&mut self, mut marker: Marker, offset: Option<i64>) {
-        let RestoredMarker {
-            producer_id,
-            first_offset,
-            ..
-        } = marker.restored;
-        let Some(offset) = offset else {
-            return self.leave_undecided(producer_id, first_offset);
-        };
-        marker.restored.offset = offset;
-        self.restored.insert(offset, marker);
     }
 
     /// Restores the marker of a transaction that ended before offset `before` and was not aborted.
     fn restore_commit(&mut self, producer: i64, open: &Open, before: i64) {
-        let gaps = self.gap_after(open).unwrap_or(self.gaps.len())
-            ..self.gaps.partition_point(|gap| gap.offsets.first < before);
-        let offset = gaps.rev().find_map(|gap| self.free_offset(gap, before));
-        let offset = offset.filter(|_| self.knows_all_aborts);
-        self.place(marker_for(producer, open, 0, true), offset);
+        match self
+            .take_free(open.last.last, before)
+            .filter(|_| self.knows_all_aborts)
+        {
+            Some(offset) => drop(
+                self.restored
+                    .insert(offset, marker_for(producer, open, offset, true)),
+            ),
+            None => self.leave_undecided(producer, open.first),
+        }
     }
 
-    /// The highest offset of a gap that no marker has yet. An open-ended gap ends at `before`.
-    fn free_offset(&mut self, gap: usize, before: i64) -> Option<i64> {
-        let gap = &mut self.gaps[gap];
-        let highest = gap.free.unwrap_or(before.saturating_sub(1));
-        let offset = (gap.offsets.first..=highest).rfind(|at| !self.restored.contains_key(at));
-        gap.free = Some(offset.unwrap_or(gap.offsets.first).saturating_sub(1));
-        offset
+    /// No file tells a commit's offset. The earliest that will do leaves the most for later ones.
+    fn take_free(&mut self, after: i64, before: i64) -> Option<i64> {
+        loop {
+            let (&offset, &last) =
+                (self.free.range(after..).next()).filter(|(at, _)| **at < before)?;
+            self.free.remove(&offset);
+            if offset < last {
+                self.free.insert(offset + 1, last);
+            }
+            if !self.abort_offsets.contains(&offset) {
+                return Some(offset);
+            }
+        }
     }
 
     fn snapshot(&self) -> Option<&Snapshot> {

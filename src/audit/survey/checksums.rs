@@ -16,7 +16,8 @@ const STRIDE: usize = 1 << 10;
 const POLYNOMIALS: [u32; 2] = [0xedb8_8320, 0x82f6_3b78];
 
 pub(super) struct Checksums<'a> {
-    reader: Reader<'a>,
+    /// For the starts and for the ends of ranges, which each tend to lie close together.
+    readers: [Reader<'a>; 2],
     /// For magic 0 and 1, and for magic 2.
     tables: [Prefixes; 2],
 }
@@ -33,7 +34,7 @@ struct Prefixes {
 impl<'a> Checksums<'a> {
     pub(super) fn new(source: &'a Source) -> Self {
         Self {
-            reader: Reader::new(source),
+            readers: [source; 2].map(Reader::new),
             tables: Default::default(),
         }
     }
@@ -54,8 +55,8 @@ impl<'a> Checksums<'a> {
         {
             (table.origin, table.sums) = (range.start, vec![0]);
         }
-        let before = table.up_to(range.start, frame, &mut self.reader);
-        let through = table.up_to(range.end, frame, &mut self.reader);
+        let before = table.up_to(range.start, frame, &mut self.readers[0]);
+        let through = table.up_to(range.end, frame, &mut self.readers[1]);
         through ^ table.shifted(before, range.end - range.start, polynomial)
     }
 }
@@ -69,11 +70,8 @@ impl Prefixes {
             let sum = frame.append_checksum(self.sums[known], &bytes[..bytes.len().min(STRIDE)]);
             self.sums.push(sum);
         }
-        let mut bytes = [0; STRIDE];
-        reader
-            .source
-            .fill(&mut bytes[..rest], position - rest as u64);
-        frame.append_checksum(self.sums[whole], &bytes[..rest])
+        let bytes = reader.until(position - rest as u64, rest, position + 4 * STRIDE as u64);
+        frame.append_checksum(self.sums[whole], &bytes[..bytes.len().min(rest)])
     }
 
     /// What `sum` contributes to a checksum that goes on over `length` more bytes.

@@ -11,6 +11,7 @@ use super::checksums::Checksums;
 use super::inside::{self, Lead, RecordWalk};
 use super::reader::{Reader, Source};
 use crate::BatchHeader;
+use crate::disk::tail;
 use crate::format::checksum::{Checksum, Crc32c};
 use crate::format::frame::{self, Frame, all_zero};
 
@@ -258,7 +259,7 @@ impl<'a> Resync<'a> {
         if header.magic() < 2 && !legacy_ends.any(|end| end == end_of(header)) {
             return false;
         }
-        let head = self.source.peek(position);
+        let head = tail::head(self.reader.until(position, frame::HEADER, position));
         Frame::measure(&head).is_ok_and(|frame| self.checksum(frame, &head, position).is_valid())
     }
 }

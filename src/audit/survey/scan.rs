@@ -6,7 +6,7 @@ use super::Witnesses;
 use super::reader::Reader;
 use crate::format::batch::{Batch, Place, Storage};
 use crate::format::checksum::Crc32c;
-use crate::format::frame::{self, Fault, Frame};
+use crate::format::frame::{self, Fault};
 use crate::{BatchHeader, ControlType, Error, ErrorKind, OffsetEntry, Result, Scratch, TimeEntry};
 
 /// What a batch is to a transaction or a snapshot.
@@ -26,13 +26,16 @@ pub(crate) enum Role {
 
 impl Role {
     #[inline(always)]
-    pub(crate) fn of(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Self> {
-        let header = batch.header();
+    pub(crate) fn of(
+        batch: &Batch<'_>,
+        header: &BatchHeader,
+        scratch: &mut Scratch,
+    ) -> Result<Self> {
         let kind = match header.is_control() {
-            true => batch.control(scratch)?.map(|control| control.kind),
+            true => control_type(batch, scratch)?,
             false => None,
         };
-        Ok(Self::of_header(&header, kind))
+        Ok(Self::of_header(header, kind))
     }
 
     #[inline(always)]
@@ -47,6 +50,12 @@ impl Role {
             Self::Plain
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn control_type(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Option<ControlType>> {
+    Ok(batch.control(scratch)?.map(|control| control.kind))
 }
 
 /// Sound batches with consecutive offsets. A batch that an index names always starts a run, and
@@ -139,7 +148,7 @@ pub(super) fn scan(
                 if needed <= reader.source.left(position) && !(cut_short && before == position) =>
             {
                 if needed > largest {
-                    break too_large(largest);
+                    break Stop::Beyond(ErrorKind::LimitExceeded { limit: largest }.into());
                 }
                 wanted = needed;
             }
@@ -153,11 +162,7 @@ pub(super) fn scan(
     }
 }
 
-#[cold]
-fn too_large(limit: usize) -> Stop {
-    Stop::Beyond(ErrorKind::LimitExceeded { limit }.into())
-}
-
+#[inline(never)]
 fn scan_window(
     mut rest: &[u8],
     reached: &mut u64,
@@ -171,11 +176,8 @@ fn scan_window(
         if position >= limit {
             break Stop::Limit;
         }
-        if Frame::measure(rest).is_ok_and(|frame| frame.size > largest && frame.size <= rest.len())
-        {
-            break too_large(largest);
-        }
-        let bytes = match frame::split(rest, crc32c) {
+
+        let bytes = match frame::split(&rest[..rest.len().min(largest)], crc32c) {
             Ok(bytes) => bytes,
             Err(fault) => break Stop::Fault(fault),
         };
@@ -219,7 +221,12 @@ fn decode(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Run> {
     if span < least.max(1) || (header.magic() < 2 && span != least) {
         return Err(disorder());
     }
-    Ok(Run::of(&header, first, count, Role::of(batch, scratch)?))
+    Ok(Run::of(
+        &header,
+        first,
+        count,
+        Role::of(batch, &header, scratch)?,
+    ))
 }
 
 #[cold]

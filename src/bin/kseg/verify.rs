@@ -31,7 +31,7 @@ pub struct Args {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-    /// The threads to use [default: one for each core]
+    /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "COUNT")]
     threads: Option<NonZeroUsize>,
     /// The topics' index.interval.bytes, for the forecast [default: told from the indexes]
@@ -40,7 +40,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    if let Some(threads) = args.threads {
+    let by_environment = || std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok();
+    if let Some(threads) = args.threads.or_else(by_environment) {
+        // More threads than cores would only use up address space.
+        let threads = threads.min(std::thread::available_parallelism()?);
         (rayon::ThreadPoolBuilder::new().num_threads(threads.get())).build_global()?;
     }
     let bar = progress_bar()?;
