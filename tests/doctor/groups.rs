@@ -113,6 +113,10 @@ fn a_stalled_cleaner_is_dated_and_the_busiest_groups_are_named() {
     };
     let segments = (0..10).map(|segment| (segment * 10..segment * 10 + 10).map(batch).collect());
     disk.batches("__consumer_offsets-0", segments.collect());
+    assert!(says(
+        &disk.doctor(&[]).json["blind_spots"],
+        "compaction was not judged"
+    ));
     let size = batch(0).encode().len();
     disk.checkpoint("cleaner-offset-checkpoint", "__consumer_offsets 0 20");
     let report = disk.doctor(&[]);

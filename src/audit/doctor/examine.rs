@@ -22,6 +22,7 @@ pub(super) struct Chart {
     pub removable: Vec<(u64, Remedy)>,
     pub retention_assumed: bool,
     pub transactions_unsearched: bool,
+    pub compaction_unjudged: bool,
 }
 
 pub(super) fn broker(site: &Site<'_>, diagnosis: &mut Diagnosis) {
@@ -166,8 +167,7 @@ fn treat_live(patient: &Patient<'_>, chart: &mut Chart, directory: &mut Director
     chart.retention_assumed = patient.policy.heeds_limits() && patient.is_assumed("retention.ms");
     chart.findings.extend(cluster::reassignment(patient));
     let open = transactions::check(patient, chart)?;
-    chart.findings.extend(compaction::check(patient, open)?);
-    Ok(())
+    compaction::check(patient, open, chart)
 }
 
 fn blind_spots(site: &Site<'_>, charts: &[Chart]) -> Vec<String> {
@@ -188,5 +188,11 @@ fn blind_spots(site: &Site<'_>, charts: &[Chart]) -> Vec<String> {
              one. To search a partition, name it alone."
         )
     });
-    assumed.into_iter().chain(unsearched).collect()
+    let unjudged = partitions(|chart| chart.compaction_unjudged).map(|partitions| {
+        format!("Without cleaner-offset-checkpoint, compaction was not judged in {partitions}.")
+    });
+    [assumed, unsearched, unjudged]
+        .into_iter()
+        .flatten()
+        .collect()
 }

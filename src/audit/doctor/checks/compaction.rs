@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::audit::Severity;
 use crate::audit::doctor::dating::{self, Reading};
+use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::patient::{Patient, size_of};
 use crate::audit::doctor::{Cause, Finding, GroupWrites, HOUR, Remedy};
 use crate::display::{Safe, Size, Span, Time};
@@ -12,12 +13,17 @@ use crate::{CheckpointKind, OpenTransaction, Result};
 
 const MOST_GROUPS: usize = 3;
 
-pub fn check(patient: &Patient<'_>, open: Option<OpenTransaction>) -> Result<Option<Finding>> {
-    let log_dir = patient.ward.log_dir;
-    // Without the checkpoint, as in a copy of one partition, nothing shows how far the cleaner got.
-    if !patient.policy.cleanup.compacts() || log_dir.checkpoint(CheckpointKind::Cleaner)?.is_none()
-    {
-        return Ok(None);
+pub fn check(
+    patient: &Patient<'_>,
+    open: Option<OpenTransaction>,
+    chart: &mut Chart,
+) -> Result<()> {
+    if !patient.policy.cleanup.compacts() || patient.closed_segments().is_empty() {
+        return Ok(());
+    }
+    if (patient.ward.log_dir.checkpoint(CheckpointKind::Cleaner)?).is_none() {
+        chart.compaction_unjudged = true;
+        return Ok(());
     }
     let facts = &patient.report.facts;
     let checkpoint = patient.partition.checkpointed(CheckpointKind::Cleaner)?;
@@ -28,7 +34,9 @@ pub fn check(patient: &Patient<'_>, open: Option<OpenTransaction>) -> Result<Opt
     let cleaned = (0..closed.len()).take_while(|index| facts.upper_bound(*index) <= offset);
     let (clean, dirty) = closed.split_at(cleaned.count());
     let overdue = overdue_by(patient, size_of(clean), clean.len());
-    Ok(overdue.and_then(|overdue| finding(patient, offset, dirty, overdue, open)))
+    let stalled = overdue.and_then(|overdue| finding(patient, offset, dirty, overdue, open));
+    chart.findings.extend(stalled);
+    Ok(())
 }
 
 /// How long the cleaner has had reason to run, if that is much longer than it should take.
