@@ -194,6 +194,29 @@ fn zeros_at_the_end_are_damage_without_preallocated_indexes() {
 }
 
 #[test]
+fn a_log_start_past_the_log_end_costs_every_segment() {
+    let fixture = three_segments();
+    fixture.write(
+        &fixture.root.path().join("data/log-start-offset-checkpoint"),
+        b"0\n1\ntopic 0 400\n",
+    );
+    let report = fixture.verify();
+    assert_eq!(codes(&report), [Code::MissingRecords]);
+    assert_eq!(report.findings[0].detail.clean_start, Some(Action::Deletes));
+}
+
+#[test]
+fn records_whose_offsets_do_not_rise_within_their_batch() {
+    // The last offset delta, and the second record's own.
+    for (position, wrong) in [(26, 0), (72, 0), (72, 4)] {
+        let mut log = batch(0, 2, b"x");
+        log[position] = wrong;
+        reseal(&mut log);
+        assert_eq!(Fixture::unindexed(&log).codes(), [Code::UndecodableBatch]);
+    }
+}
+
+#[test]
 fn a_right_checksum_over_wrong_records() {
     let bad = TestBatch::new(2, &[LONG_AGO; 2], b"x").encode_with(0, b"not records");
     let log = [batch(0, 2, b"x"), bad.clone(), batch(4, 2, b"x")];

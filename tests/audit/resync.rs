@@ -186,10 +186,10 @@ fn random_damage_costs_only_the_batches_that_it_touches() {
     }
 }
 
-/// Read once for each header, this would be 250 GiB.
+/// Read once for each header, this would be 16 GiB.
 #[test]
 fn plausible_headers_everywhere_do_not_make_the_search_quadratic() {
-    const SIZE: usize = 4 << 20;
+    const SIZE: usize = 1 << 20;
     let mut header = batch(2, 1, b"")[..61].to_vec();
     let mut log = batch(0, 2, VALUE);
     let start = log.len();

@@ -98,13 +98,21 @@ fn damage(partition: &Path, mut random: impl FnMut(usize) -> usize) {
     let batches = batches(partition);
     let (log, header) = &batches[random(batches.len())];
     let (start, size) = (header.position() as usize, header.size() as usize);
-    match random(8) {
+    match random(10) {
         0 => edit(log, |log| log[start + random(size)] ^= 1 << random(8)),
         1 => edit(log, |log| log[start + 5 + random(3)] ^= 1 << random(8)),
         2 => edit(log, |log| log[start + random(8)] ^= 1 << random(8)),
         3 => edit(log, |log| log[start + 8 + random(4)] ^= 1 << random(8)),
         4 => edit(log, |log| log.truncate(start + random(size))),
         5 => edit(log, |log| log[start + random(30)..start + size].fill(0)),
+        7 => edit(
+            &partition.join(["leader-epoch-checkpoint", "partition.metadata"][random(2)]),
+            |text| text.truncate(5),
+        ),
+        8 => edit(
+            &partition.join("00000000000000000049.snapshot"),
+            |snapshot| snapshot[random(50)] ^= 1,
+        ),
         6 => edit(log, |log| log.extend(vec![0; 1 + random(100)])),
         _ => edit(&log.with_extension("timeindex"), |index| {
             index.resize(120, 0)

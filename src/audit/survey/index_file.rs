@@ -59,7 +59,8 @@ impl<E: IndexEntry> IndexFile<E> {
 }
 
 fn ordered_entries<E: IndexEntry>(reader: &mut Reader<'_>, base: i64) -> Vec<E> {
-    let mut entries: Vec<E> = Vec::new();
+    let slots = reader.source.left(0) / E::SIZE;
+    let mut entries: Vec<E> = Vec::with_capacity(slots.min(1 << 18));
     // Timestamp 0 at the base offset is all zeros. It is real if it stands alone or is followed.
     let zero_is_real = E::MAY_START_WITH_ZERO
         && (reader.source.length == E::SIZE as u64

@@ -204,21 +204,25 @@ fn scan_window(
 /// Decodes every record, and checks that their offsets rise within what the header spans.
 #[inline(always)]
 fn decode(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Run> {
-    let header = batch.header();
-    let mut first = header.base_offset();
     // Distances wrap, so that a damaged base offset is left for the order check to find.
-    let (mut least, mut count) = (0, 0u32);
+    let (mut lowest, mut highest, mut count, mut rises) = (0i64, 0i64, 0u32, true);
     for record in batch.records(scratch)? {
         let offset = record?.offset();
-        let distance = offset.wrapping_sub(*first.get_or_insert(offset));
-        if distance < least {
-            return Err(disorder());
+        match count {
+            0 => lowest = offset,
+            _ => rises &= offset.wrapping_sub(highest) > 0,
         }
-        (least, count) = (distance.saturating_add(1), count.wrapping_add(1));
+        (highest, count) = (offset, count.wrapping_add(1));
     }
-    let first = first.unwrap_or(header.offset);
-    let span = header.last_offset().wrapping_sub(first).saturating_add(1);
-    if span < least.max(1) || (header.magic() < 2 && span != least) {
+    // Read only now, the header's fields take no registers from the loop.
+    let header = batch.header();
+    let (first, last) = (header.base_offset().unwrap_or(lowest), header.last_offset());
+    let (before, after) = (lowest.wrapping_sub(first), last.wrapping_sub(highest));
+    let is_spanned = match count {
+        0 => last.wrapping_sub(first) >= 0,
+        _ => before >= 0 && (after == 0 || (after > 0 && header.magic() == 2)),
+    };
+    if !(rises && is_spanned) {
         return Err(disorder());
     }
     Ok(Run::of(

@@ -44,7 +44,17 @@ pub(super) fn verify(
     let mut report = walk.report;
     let is_whole = facts.len() == segments.len();
     if let Some(last) = facts.last().filter(|last| is_last(partition, last)) {
-        report.findings.extend(missing_records(last, &walk.ends));
+        let start = partition
+            .checkpointed(CheckpointKind::LogStart)
+            .ok()
+            .flatten();
+        let attested = walk
+            .ends
+            .iter()
+            .copied()
+            .max()
+            .max(start.filter(|_| !is_running));
+        report.findings.extend(missing_records(last, attested));
     }
     if only.is_none() {
         report.totals.partitions = 1;
@@ -73,12 +83,9 @@ fn is_last(partition: &Partition, segment: &SegmentFacts) -> bool {
     (partition.segments().last()).is_some_and(|last| last.name == segment.file.name)
 }
 
-fn missing_records(last: &SegmentFacts, ends: &[i64]) -> Option<Found> {
+fn missing_records(last: &SegmentFacts, attested: Option<i64>) -> Option<Found> {
     let end = last.next_offset.unwrap_or(last.file.base_offset());
-    let attested = *ends
-        .iter()
-        .max()
-        .filter(|at| **at > end && !last.ends_in_loss)?;
+    let attested = attested.filter(|at| *at > end && !last.ends_in_loss)?;
     let message = format!(
         "the log ends before offset {end}, but a producer snapshot or a checkpoint \
          shows that it once reached {attested}"
