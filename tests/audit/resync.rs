@@ -98,6 +98,20 @@ fn a_batch_in_a_value_is_not_real_when_the_first_record_is_gone_too() {
 }
 
 #[test]
+fn a_batch_that_a_codec_stored_as_it_is_is_not_real() {
+    let mut outer = TestBatch::new(10, &[LONG_AGO + 10; 10], VALUE);
+    outer.records[1].value = Some(dense(12..18, VALUE));
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    std::io::Write::write_all(&mut gzip, &outer.payload()).unwrap();
+    let (log, at) = around(&outer.encode_with(1, &gzip.finish().unwrap()));
+    for field in [8..12, 17..21, 0..61, 70..71] {
+        let mut log = log.clone();
+        log[at.start + field.start..at.start + field.end].fill(0x55);
+        assert_only_lost(&log, at.clone(), &format!("{field:?}"));
+    }
+}
+
+#[test]
 fn a_batch_in_the_value_of_a_torn_batch_is_not_real() {
     for (what, outer) in outers() {
         let (log, at) = around(&outer);

@@ -247,6 +247,37 @@ fn transactions_survive_the_loss_of_every_marker() {
 }
 
 #[test]
+fn transactions_survive_random_losses() {
+    let shared = Case::corpus("transactions");
+    let sources = shared.iter().map(|case| case.data().join("txn-payments-0"));
+    let mut random = noise(5);
+    for source in sources.chain([testdata().join("broker/data/invoices-0")]) {
+        let sound = Partition::open(&source).unwrap();
+        let (visible, stable) = (committed(&source), sound.last_stable_offset().unwrap());
+        for round in 0..40 {
+            let (fixture, mut expected) = (Fixture::copy_of(&source), visible.clone());
+            for base in sound.segments().iter().map(|segment| segment.base_offset()) {
+                for header in fixture
+                    .headers(base)
+                    .iter()
+                    .filter(|_| random().is_multiple_of(4))
+                {
+                    fixture.edit(&fixture.log(base), |log| {
+                        log[header.position() as usize + 30] ^= 1
+                    });
+                    let lost = header.base_offset().unwrap()..header.next_offset();
+                    expected.retain(|offset| !lost.contains(offset));
+                }
+            }
+            let (salvaged, copy) = fixture.salvage();
+            let mut found = committed(&copy.partition);
+            found.retain(|offset| *offset < stable);
+            assert_eq!(found, expected, "round {round}: {salvaged:?}");
+        }
+    }
+}
+
+#[test]
 fn an_outcome_that_nothing_attests_is_not_made_up() {
     let data = TestBatch::new(0, &[LONG_AGO], b"x")
         .transactional(5)

@@ -132,7 +132,7 @@ fn the_forecast_is_what_kafka_does_with_random_damage() {
     let mut disagreements = Vec::new();
     for start in ["clean", "unclean"] {
         let (mut state, mut cases) = (1u64, Vec::new());
-        for number in 0..300 {
+        for number in 0..500 {
             let partition = root.path().join(format!("{start}/case-{number}"));
             copy_tree(&testdata().join("broker/data/invoices-0"), &partition);
             files_below(&partition)
@@ -154,7 +154,7 @@ fn the_forecast_is_what_kafka_does_with_random_damage() {
                 cases.push((partition.to_str().unwrap().to_owned(), forecast, report));
             }
         }
-        assert!(cases.len() > 250);
+        assert!(cases.len() > 400);
         let interval = INDEX_INTERVAL.to_string();
         let paths = cases.iter().map(|(path, ..)| path.as_str());
         let arguments: Vec<&str> = [&interval, start].into_iter().chain(paths).collect();

@@ -1,10 +1,10 @@
 //! The second pass: copies what the first found sound, and checks it again on the way.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::markers::Marker;
-use super::writer::{Origin, Writer};
+use super::plan::Plan;
+use super::writer::Writer;
 use crate::audit::survey::reader::{Reader, Source};
 use crate::audit::survey::scan::Role;
 use crate::disk::cursor::READ_SIZE;
@@ -13,14 +13,6 @@ use crate::format::batch::{Batch, Place, Storage};
 use crate::format::checksum::Crc32c;
 use crate::format::frame::{self, Frame};
 use crate::{BatchHeader, ControlType, Error, ErrorKind, Result, Scratch};
-
-/// What survives of one segment.
-pub(super) struct Plan {
-    pub(super) base: i64,
-    pub(super) origin: Origin,
-    /// Each with the offset after its last batch.
-    pub(super) kept: Vec<(Range<u64>, i64)>,
-}
 
 pub(super) struct Copier<'a> {
     pub(super) writer: Writer<'a>,

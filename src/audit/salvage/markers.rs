@@ -8,12 +8,13 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{RestoredMarker, UndecidedTransaction};
+use crate::audit::survey::newest_snapshot;
 use crate::audit::survey::scan::{Role, Run};
 use crate::audit::verify::Offsets;
 use crate::error::optional;
-use crate::files::{AbortedTransaction, ProducerSnapshot, TransactionIndex};
+use crate::files::{AbortedTransaction, TransactionIndex};
 use crate::format::checksum::Crc32c;
-use crate::{ControlType, FileKind, FileState, Partition};
+use crate::{ControlType, FileKind, Partition};
 
 /// A marker to write, and what its header takes from the transaction's last batch.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +47,8 @@ pub(super) struct Markers<'a> {
     gaps: Vec<Offsets>,
     /// The first and last of each stretch of lost offsets that no commit has been given.
     free: BTreeMap<i64, i64>,
+    /// Transactions that were not aborted, each with an offset before which it ended and its producer.
+    commits: Vec<(i64, i64, Open)>,
     restored: BTreeMap<i64, Marker>,
     undecided: Vec<UndecidedTransaction>,
     snapshot: OnceCell<Option<Snapshot>>,
@@ -70,6 +73,7 @@ impl<'a> Markers<'a> {
             free: BTreeMap::new(),
             open: HashMap::new(),
             gaps: Vec::new(),
+            commits: Vec::new(),
             restored: BTreeMap::new(),
             undecided: Vec::new(),
             snapshot: OnceCell::new(),
@@ -119,6 +123,7 @@ impl<'a> Markers<'a> {
                 self.leave_undecided(producer, open.first);
             }
         }
+        self.restore_commits();
         self.undecided
             .sort_unstable_by_key(|open| open.first_offset);
         (self.restored, self.undecided)
@@ -146,7 +151,7 @@ impl<'a> Markers<'a> {
         let Some(before) = over_by.filter(|at| *at > last && *at <= offset).min() else {
             return false;
         };
-        self.restore_commit(producer, open, before);
+        self.commits.push((before, producer, *open));
         true
     }
 
@@ -189,21 +194,25 @@ impl<'a> Markers<'a> {
         true
     }
 
-    /// Restores the marker of a transaction that ended before offset `before` and was not aborted.
-    fn restore_commit(&mut self, producer: i64, open: &Open, before: i64) {
-        match self
-            .take_free(open.last.last, before)
-            .filter(|_| self.knows_all_aborts)
-        {
-            Some(offset) => drop(
-                self.restored
-                    .insert(offset, marker_for(producer, open, offset, true)),
-            ),
-            None => self.leave_undecided(producer, open.first),
+    /// No file tells a commit's offset. Taking the earliest that will do, most urgent transaction
+    /// first, finds one for each whenever that is possible.
+    fn restore_commits(&mut self) {
+        let mut commits = std::mem::take(&mut self.commits);
+        commits.sort_unstable_by_key(|(before, _, open)| (*before, open.first));
+        for (before, producer, open) in commits {
+            match self
+                .take_free(open.last.last, before)
+                .filter(|_| self.knows_all_aborts)
+            {
+                Some(offset) => drop(
+                    self.restored
+                        .insert(offset, marker_for(producer, &open, offset, true)),
+                ),
+                None => self.leave_undecided(producer, open.first),
+            }
         }
     }
 
-    /// No file tells a commit's offset. The earliest that will do leaves the most for later ones.
     fn take_free(&mut self, after: i64, before: i64) -> Option<i64> {
         loop {
             let (&offset, &last) =
@@ -220,21 +229,8 @@ impl<'a> Markers<'a> {
 
     fn snapshot(&self) -> Option<&Snapshot> {
         self.snapshot
-            .get_or_init(|| self.newest_intact_snapshot())
+            .get_or_init(|| newest_snapshot(self.partition))
             .as_ref()
-    }
-
-    fn newest_intact_snapshot(&self) -> Option<Snapshot> {
-        let names = (self.partition.listing).of(FileKind::ProducerSnapshot, FileState::Live);
-        names.rev().find_map(|name| {
-            let producers = ProducerSnapshot::read(self.partition.path_of(name))
-                .ok()?
-                .producers;
-            let open = producers.iter().filter_map(|producer| {
-                Some((producer.producer_id, producer.transaction_first_offset?))
-            });
-            Some((name.offset, open.collect()))
-        })
     }
 }
 

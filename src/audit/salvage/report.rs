@@ -1,9 +1,8 @@
 //! What a salvage gives back.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::audit::survey::scan::Run;
 use crate::audit::verify::{Code, Offsets};
 
 /// What was kept and what was lost.
@@ -24,7 +23,9 @@ pub struct Salvaged {
     pub batches: u64,
     /// The records in them, control records included.
     pub records: u64,
-    /// Their size.
+    /// Those of the batches that are beyond a limit, so that only their checksums were checked.
+    pub undecoded_batches: u64,
+    /// The size of the batches.
     pub bytes: u64,
     /// The source's log start. It is kept by the log directory, so the copy does not carry it.
     pub log_start_offset: i64,
@@ -83,30 +84,6 @@ impl Salvaged {
     /// Whether the copy holds everything that the source did.
     pub fn is_lossless(&self) -> bool {
         self.lost.is_empty() && self.left_out.is_empty()
-    }
-
-    pub(super) fn keep(&mut self, run: &Run) {
-        self.batches += u64::from(run.batches);
-        self.records += u64::from(run.records);
-        self.bytes += run.end - run.start;
-    }
-
-    pub(super) fn lose(
-        &mut self,
-        path: &Path,
-        code: Code,
-        message: String,
-        bytes: Range<u64>,
-        offsets: Option<Offsets>,
-    ) {
-        let path = path.to_owned();
-        self.lost.push(Lost {
-            path,
-            bytes,
-            offsets,
-            code,
-            message,
-        });
     }
 }
 

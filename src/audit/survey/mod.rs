@@ -11,6 +11,7 @@ pub(crate) mod threads;
 pub(crate) mod walk;
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
@@ -21,6 +22,7 @@ use reader::Source;
 use scan::Run;
 
 use super::verify::{Code, Offsets};
+use crate::files::ProducerSnapshot;
 use crate::{
     CheckpointKind, Error, FileKind, FileName, FileState, IndexEntry, OffsetEntry, Partition,
     Result, Scratch, TimeEntry,
@@ -112,7 +114,12 @@ pub(crate) struct Loss {
 }
 
 impl Loss {
-    fn new(bytes: Range<u64>, code: Code, reason: String, claimed_next: Option<i64>) -> Self {
+    pub(crate) fn new(
+        bytes: Range<u64>,
+        code: Code,
+        reason: String,
+        claimed_next: Option<i64>,
+    ) -> Self {
         Self {
             bytes,
             offsets: None,
@@ -178,14 +185,16 @@ fn entries_of<E: IndexEntry>(index: &Result<Option<IndexFile<E>>>) -> &[E] {
 }
 
 /// The offsets past the last segment's base at which the log is known to have ended once.
-pub(crate) fn attested_ends(partition: &Partition) -> Vec<i64> {
+///
+/// None count while a broker runs, since it may have truncated the log after writing them.
+pub(crate) fn attested_ends(partition: &Partition, is_running: bool) -> Vec<i64> {
     let base = partition.segments().last().map(|last| last.base_offset());
     let snapshots = (partition.listing).of(FileKind::ProducerSnapshot, FileState::Live);
     let checkpoints = [CheckpointKind::RecoveryPoint, CheckpointKind::HighWatermark]
         .map(|kind| partition.checkpointed(kind).ok().flatten());
     (snapshots.map(|name| name.offset))
         .chain(checkpoints.into_iter().flatten())
-        .filter(|end| Some(*end) > base)
+        .filter(|end| Some(*end) > base && !is_running)
         .collect()
 }
 
@@ -204,4 +213,19 @@ pub(crate) fn is_orphan(partition: &Partition, name: FileName) -> bool {
         && ![FileState::Live, FileState::Deleted, FileState::Swap]
             .into_iter()
             .any(has_log)
+}
+
+/// Where each producer's open transaction starts, if the producer snapshot at `path` is intact.
+pub(crate) fn open_transactions(path: &Path) -> Option<HashMap<i64, i64>> {
+    let producers = ProducerSnapshot::read(path).ok()?.producers.into_iter();
+    let open = producers.filter_map(|it| Some((it.producer_id, it.transaction_first_offset?)));
+    Some(open.collect())
+}
+
+/// The offset of the newest intact producer snapshot, and its [`open_transactions`].
+pub(crate) fn newest_snapshot(partition: &Partition) -> Option<(i64, HashMap<i64, i64>)> {
+    let names = (partition.listing).of(FileKind::ProducerSnapshot, FileState::Live);
+    names
+        .rev()
+        .find_map(|name| Some((name.offset, open_transactions(&partition.path_of(name))?)))
 }

@@ -56,6 +56,7 @@ struct Walk<'a, S> {
     ahead: VecDeque<Scanned>,
     scouted_until: u64,
     wasted: u64,
+    has_met_fault: bool,
     walked: Walked,
 }
 
@@ -77,6 +78,7 @@ pub(crate) fn walk(
         ahead: VecDeque::new(),
         scouted_until: 0,
         wasted: 0,
+        has_met_fault: false,
         walked: Walked::default(),
     };
     let mut position = 0;
@@ -203,9 +205,11 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
 
     fn pass_damage(&mut self, position: u64, fault: Fault) -> u64 {
         let length = self.source.length;
-        let is_first = self.walked.invalid_from.is_none();
-        self.walked.invalid_from.get_or_insert(position);
+        let is_first = !std::mem::replace(&mut self.has_met_fault, true);
         let head = self.tools.0.head(position);
+        if self.walked.invalid_from.is_none() && !self.passes_for_magic_2(head, position) {
+            self.walked.invalid_from = Some(position);
+        }
         let is_zero = self.tools.0.is_zero_from(position) && !self.source.has_failed();
         if is_zero && self.is_preallocated() {
             return length;
@@ -245,6 +249,15 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
         let loss = Loss::new(position..resume.position, cause, reason, claimed);
         self.order.add_loss(loss);
         resume.position
+    }
+
+    /// A broker reads any higher magic as 2, and the checksum does not cover it.
+    fn passes_for_magic_2(&mut self, mut head: [u8; frame::HEADER], position: u64) -> bool {
+        std::mem::replace(&mut head[16], 2) as i8 > 2
+            && Frame::measure(&head).is_ok_and(|frame| {
+                frame.size <= self.source.left(position)
+                    && self.resync.checksum(frame, &head, position).is_valid()
+            })
     }
 
     fn is_preallocated(&self) -> bool {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::loader::{Loaded, Loader};
 use super::report::{Action, Code, Found};
 use super::segment::INDEX_INTERVAL;
+use crate::audit::survey::newest_snapshot;
 use crate::{CheckpointKind, FileKind, FileName, OffsetEntry, Partition, PartitionState};
 use crate::{FileState, SegmentFile, TimeEntry};
 
@@ -122,6 +123,7 @@ pub(super) fn foresee(
         index_interval: index_interval.unwrap_or(assumed_interval(gaps(false).or(gaps(true)))),
         log_start: checkpointed(CheckpointKind::LogStart),
         snapshots: snapshots.map(|name| name.offset).collect(),
+        first_unstable: newest_snapshot(partition).and_then(|(_, open)| open.into_values().min()),
         bad_checkpoint: findings
             .iter()
             .any(|found| found.detail.code == Code::BadCheckpoint),

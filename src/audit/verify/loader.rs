@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::forecast::{LoadedSegment, Restart, SegmentFacts};
-use super::recovery::{self, Headers, open_log};
+use super::recovery::{self, Headers, Ledger, open_log};
 use crate::format::present;
 
 pub(super) struct Loader<'a> {
@@ -11,6 +11,7 @@ pub(super) struct Loader<'a> {
     pub(super) index_interval: u32,
     pub(super) log_start: i64,
     pub(super) snapshots: BTreeSet<i64>,
+    pub(super) first_unstable: Option<i64>,
     pub(super) bad_checkpoint: bool,
 }
 
@@ -38,6 +39,25 @@ struct Log<'a> {
 }
 
 impl Log<'_> {
+    /// The broker looks up where the oldest open transaction starts.
+    fn look_up(&self, offset: i64) -> Result<(), Restart> {
+        let before = &self.held[..self
+            .held
+            .partition_point(|segment| segment.base() <= offset)];
+        let Some(Held { facts, .. }) = before.last().filter(|segment| segment.is_suspect()) else {
+            return Ok(());
+        };
+        let source = open_log(facts)?;
+        let entry = || source.segment.offset_index().ok()??.floor(offset).ok()?;
+        let mut headers = Headers::from(&source, entry().map_or(0, |entry| entry.position));
+        match headers
+            .find(|header| header.is_err() || header.is_ok_and(|it| it.last_offset() >= offset))
+        {
+            Some(Err(position)) => Err(no_batch(facts, position)),
+            _ => Ok(()),
+        }
+    }
+
     /// The broker drops the snapshots past `end`, and walks the headers from the newest one left.
     fn replay_producers(&mut self, end: i64) -> Result<(), Restart> {
         drop(self.snapshots.split_off(&end.saturating_add(1)));
@@ -45,10 +65,14 @@ impl Log<'_> {
         let replayed = &self.held[self.held.partition_point(|segment| segment.base() < start)..];
         for segment in replayed.iter().take_while(|segment| segment.base() < end) {
             let facts = segment.facts;
-            if segment.next_offset.is_none() && facts.invalid_from.is_some() {
-                let source = open_log(facts)?;
-                let fault = Headers::from(&source, 0).find_map(Result::err);
-                fault.map_or(Ok(()), |position| Err(no_batch(facts, position)))?;
+            if segment.is_suspect() {
+                let (source, mut ledger) = (open_log(facts)?, Ledger::before(facts, false));
+                for header in Headers::from(&source, 0) {
+                    let header = header.map_err(|position| no_batch(facts, position))?;
+                    ledger
+                        .observe(&header, &source)
+                        .map_err(|reason| fails(facts, reason))?;
+                }
             }
         }
         Ok(())
@@ -135,6 +159,9 @@ impl<'a> Loader<'a> {
                 if !log.snapshots.is_empty() {
                     log.replay_producers(end)?;
                 }
+                if let Some(offset) = self.first_unstable.filter(|offset| *offset < end) {
+                    log.look_up(offset)?;
+                }
                 (end, log.held.iter().map(loaded).collect())
             }
             // A log that ends below its start is deleted whole.
@@ -155,6 +182,11 @@ impl<'a> Loader<'a> {
 }
 
 impl<'a> Held<'a> {
+    /// Whether the broker may stumble over it.
+    fn is_suspect(&self) -> bool {
+        self.next_offset.is_none() && (self.facts.invalid_from.is_some() || !self.facts.is_orderly)
+    }
+
     fn base(&self) -> i64 {
         self.facts.file.base_offset()
     }

@@ -26,12 +26,7 @@ pub(super) fn verify(
         partition,
         means,
         is_running,
-        // A running broker's checkpoints can be those of a log that it has since truncated.
-        ends: if is_running {
-            Vec::new()
-        } else {
-            attested_ends(partition)
-        },
+        ends: attested_ends(partition, is_running),
         epochs: EpochCheck::new(checkpoint.map_or(&[], |file| &file.epochs), is_running),
         producers: Default::default(),
         floor: 0,

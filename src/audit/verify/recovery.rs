@@ -1,12 +1,14 @@
 //! The broker's recovery of one segment, played through without changing anything.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use super::forecast::{Restart, SegmentFacts};
 use super::loader::{Held, fails};
+use crate::audit::survey::open_transactions;
 use crate::audit::survey::reader::{Reader, Source};
 use crate::format::frame;
-use crate::{BatchHeader, ControlType, Scratch};
+use crate::{BatchHeader, Batches, ControlType, FileKind, Scratch};
 
 /// The least that Kafka accepts in a length field.
 const LEAST_LENGTH: i32 = 14;
@@ -26,7 +28,7 @@ pub(super) fn recover(facts: &SegmentFacts, interval: u32) -> Result<Option<Held
         held.next_offset = facts.next_offset.or(held.next_offset);
         return Ok(Some(held));
     }
-    let (source, mut aborts) = (open_log(facts)?, Aborts::default());
+    let (source, mut ledger) = (open_log(facts)?, Ledger::before(facts, true));
     let (mut indexed_at, mut indexed) = (0, None);
     let (mut time_offset, mut timed) = (base, (-1, None));
     let headers = Headers::from(&source, 0).map_while(Result::ok);
@@ -47,41 +49,74 @@ pub(super) fn recover(facts: &SegmentFacts, interval: u32) -> Result<Option<Held
                 timed = (held.max_timestamp, Some(time_offset));
             }
         }
-        if !aborts.still_rise(&header, &source) {
-            return Err(fails(facts, "the offsets of its abort markers fall"));
-        }
+        ledger
+            .observe(&header, &source)
+            .map_err(|reason| fails(facts, reason))?;
         held.next_offset = Some(header.next_offset());
     }
     Ok((timed.1 <= Some(time_offset)).then_some(held))
 }
 
-/// The aborts that recovery would put in the `.txnindex`.
-#[derive(Default)]
-struct Aborts {
-    /// Producers with no record since their last marker.
-    idle: HashSet<i64>,
-    last: Option<i64>,
-    scratch: Scratch,
+/// The broker's record of open transactions, which misplaced offsets can break.
+pub(super) struct Ledger {
+    /// The first offset of each producer's transaction.
+    open: HashMap<i64, i64>,
+    firsts: HashSet<i64>,
+    /// The last marker that was put in the `.txnindex`, if that is being rebuilt.
+    last_abort: Option<Option<i64>>,
 }
 
-impl Aborts {
-    fn still_rise(&mut self, header: &BatchHeader, source: &Source) -> bool {
+impl Ledger {
+    /// As the snapshot at the segment's base has it.
+    pub(super) fn before(facts: &SegmentFacts, rebuilds_index: bool) -> Self {
+        let name = facts.file.name.with_kind(FileKind::ProducerSnapshot);
+        let open = open_transactions(&facts.file.path().with_file_name(name.to_string()));
+        let open = open.unwrap_or_default();
+        Self {
+            firsts: open.values().copied().collect(),
+            open,
+            last_abort: rebuilds_index.then_some(None),
+        }
+    }
+
+    /// Takes in the next batch, or says why the broker throws.
+    pub(super) fn observe(
+        &mut self,
+        header: &BatchHeader,
+        source: &Source,
+    ) -> Result<(), &'static str> {
         let Some(producer) = header.producer_id().filter(|_| header.is_transactional()) else {
-            return true;
+            return Ok(());
         };
         if !header.is_control() {
-            self.idle.remove(&producer);
-            return true;
+            if let Entry::Vacant(transaction) = self.open.entry(producer)
+                && !self.firsts.insert(*transaction.insert(header.offset))
+            {
+                return Err("two transactions start at the same offset");
+            }
+        } else if let Some(first) = self.open.remove(&producer) {
+            // Recovery ends transactions batch by batch, and a replay segment by segment.
+            if self.last_abort.is_some() {
+                self.firsts.remove(&first);
+            }
+            if let Some(last) = self
+                .last_abort
+                .as_mut()
+                .filter(|_| is_abort(header, source))
+                && last.replace(header.offset) >= Some(header.offset)
+            {
+                return Err("the offsets of its abort markers fall");
+            }
         }
-        let bytes: [u8; 2 * frame::HEADER] = source.peek(header.position());
-        let marker = crate::Batches::from_slice(&bytes)
-            .next()
-            .filter(|_| header.codec_id() == 0);
-        let control = marker.and_then(|batch| batch.ok()?.control(&mut self.scratch).ok()?);
-        let is_abort = control.is_some_and(|control| control.kind == ControlType::Abort);
-        let is_indexed = self.idle.insert(producer) && is_abort;
-        !is_indexed || self.last.replace(header.offset) < Some(header.offset)
+        Ok(())
     }
+}
+
+fn is_abort(header: &BatchHeader, source: &Source) -> bool {
+    let bytes: [u8; 2 * frame::HEADER] = source.peek(header.position());
+    let marker = Batches::from_slice(&bytes).next();
+    let control = marker.and_then(|batch| batch.ok()?.control(&mut Scratch::with_limit(0)).ok()?);
+    control.is_some_and(|control| control.kind == ControlType::Abort)
 }
 
 fn fits_index(offset: i64, base: i64) -> bool {

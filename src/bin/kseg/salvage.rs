@@ -82,6 +82,13 @@ fn print(salvaged: &Salvaged, to: &Path) -> io::Result<()> {
             "restored the {kind} marker of producer {producer}, at offset {offset}"
         )?;
     }
+    if salvaged.undecoded_batches > 0 {
+        let batches = count(salvaged.undecoded_batches, "batch", "batches");
+        writeln!(
+            out,
+            "{doubt}copied without decoding{doubt:#}: {batches} beyond a limit"
+        )?;
+    }
     for open in &salvaged.undecided_transactions {
         writeln!(
             out,
