@@ -9,7 +9,6 @@ use crate::audit::survey::reader::{Reader, Source};
 use crate::audit::survey::scan::Role;
 use crate::disk::cursor::READ_SIZE;
 use crate::files::LeaderEpoch;
-use crate::format::batch::{Batch, Place, Storage};
 use crate::format::checksum::Crc32c;
 use crate::format::frame::{self, Frame};
 use crate::{BatchHeader, ControlType, Error, ErrorKind, Result, Scratch};
@@ -59,20 +58,7 @@ impl Copier<'_> {
             let crc32c = Some(Crc32c::detect());
             let bytes = frame::split(reader.at(position, frame.size), crc32c);
             let bytes = bytes.map_err(|_| changed(source, position))?;
-            let place = Place {
-                path: None,
-                position,
-            };
-            let storage = Storage::Borrowed(bytes);
-            let role = Role::of(
-                &Batch {
-                    storage,
-                    place,
-                    crc32c,
-                },
-                &header,
-                &mut self.scratch,
-            );
+            let role = Role::of(bytes, &header, &mut self.scratch);
             (self.writer).announce(&header, role.unwrap_or(Role::of_header(&header, None)))?;
             self.writer.write(bytes)?;
             return Ok(header.size());

@@ -26,13 +26,11 @@ pub(crate) enum Role {
 
 impl Role {
     #[inline(always)]
-    pub(crate) fn of(
-        batch: &Batch<'_>,
-        header: &BatchHeader,
-        scratch: &mut Scratch,
-    ) -> Result<Self> {
+    pub(crate) fn of(bytes: &[u8], header: &BatchHeader, scratch: &mut Scratch) -> Result<Self> {
         let kind = match header.is_control() {
-            true => control_type(batch, scratch)?,
+            true => borrowed(bytes, 0, None)
+                .control(scratch)?
+                .map(|control| control.kind),
             false => None,
         };
         Ok(Self::of_header(header, kind))
@@ -50,12 +48,6 @@ impl Role {
             Self::Plain
         }
     }
-}
-
-#[cold]
-#[inline(never)]
-fn control_type(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Option<ControlType>> {
-    Ok(batch.control(scratch)?.map(|control| control.kind))
 }
 
 /// Sound batches with consecutive offsets. A batch that an index names always starts a run, and
@@ -181,18 +173,17 @@ fn scan_window(
             Ok(bytes) => bytes,
             Err(fault) => break Stop::Fault(fault),
         };
-        let batch = Batch {
-            storage: Storage::Borrowed(bytes),
-            place: Place {
-                path: None,
-                position,
+        let added = decode(&borrowed(bytes, position, crc32c), scratch).and_then(
+            |(header, first, count)| match runs.extend(&header, first, count) {
+                true => Ok(()),
+                false => runs.begin((bytes, position), first, count, scratch),
             },
-            crc32c,
-        };
-        match decode(&batch, scratch) {
-            Ok(run) => runs.add(run),
-            Err(error) if error.is_damage() => break Stop::Undecodable(batch.header(), error),
-            Err(error) => break Stop::Beyond(error),
+        );
+        if let Err(error) = added {
+            break match error.is_damage() {
+                true => Stop::Undecodable(BatchHeader::parse(bytes, position), error),
+                false => Stop::Beyond(error),
+            };
         }
         rest = &rest[bytes.len()..];
         position += bytes.len() as u64;
@@ -201,9 +192,23 @@ fn scan_window(
     stop
 }
 
-/// Decodes every record, and checks that their offsets rise within what the header spans.
 #[inline(always)]
-fn decode(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Run> {
+fn borrowed(bytes: &[u8], position: u64, crc32c: Option<Crc32c>) -> Batch<'_> {
+    Batch {
+        storage: Storage::Borrowed(bytes),
+        place: Place {
+            path: None,
+            position,
+        },
+        crc32c,
+    }
+}
+
+/// Gives the header, the first offset and the number of records.
+///
+/// It decodes every record, and checks that their offsets rise within what the header spans.
+#[inline(always)]
+fn decode(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<(BatchHeader, i64, u32)> {
     // Distances wrap, so that a damaged base offset is left for the order check to find.
     let (mut lowest, mut highest, mut count, mut rises) = (0i64, 0i64, 0u32, true);
     for record in batch.records(scratch)? {
@@ -225,18 +230,16 @@ fn decode(batch: &Batch<'_>, scratch: &mut Scratch) -> Result<Run> {
     if !(rises && is_spanned) {
         return Err(disorder());
     }
-    Ok(Run::of(
-        &header,
-        first,
-        count,
-        Role::of(batch, &header, scratch)?,
-    ))
+    Ok((header, first, count))
 }
 
 #[cold]
 fn disorder() -> Error {
     Error::malformed("the offsets of its records are out of order, or are not those of its header")
 }
+
+/// A chunk has about this many runs at Kafka's default index interval.
+const FEW_RUNS: usize = 72;
 
 /// Joins batches into runs.
 struct Runs<'a> {
@@ -254,7 +257,7 @@ struct Runs<'a> {
 impl<'a> Runs<'a> {
     fn new(witnesses: &Witnesses<'a>) -> Self {
         Self {
-            done: Vec::new(),
+            done: Vec::with_capacity(FEW_RUNS),
             open: None,
             high: None,
             offsets: witnesses.offsets,
@@ -263,27 +266,37 @@ impl<'a> Runs<'a> {
         }
     }
 
+    /// Adds a batch to the open run, if it belongs there.
     #[inline(always)]
-    fn add(&mut self, batch: Run) {
-        match &mut self.open {
-            Some(run)
-                if batch.first == run.last.wrapping_add(1)
-                    && batch.start < self.named.0
-                    && batch.last < self.named.1
-                    && batch.leader_epoch == run.leader_epoch
-                    && matches!(batch.role, Role::Plain) =>
-            {
-                (run.end, run.last) = (batch.end, batch.last);
-                run.max_timestamp = run.max_timestamp.max(batch.max_timestamp);
-                run.batches += 1;
-                run.records = run.records.wrapping_add(batch.records);
-            }
-            _ => self.begin(batch),
+    fn extend(&mut self, header: &BatchHeader, first: i64, records: u32) -> bool {
+        let Some(run) = &mut self.open else {
+            return false;
+        };
+        let belongs = (first == run.last.wrapping_add(1))
+            & (header.position() < self.named.0)
+            & (header.last_offset() < self.named.1)
+            & (header.leader_epoch().unwrap_or(-1) == run.leader_epoch)
+            & !(header.is_transactional() | header.is_control());
+        if belongs {
+            (run.end, run.last) = (header.position() + header.size(), header.last_offset());
+            run.max_timestamp = run.max_timestamp.max(header.max_timestamp);
+            run.batches += 1;
+            run.records = run.records.wrapping_add(records);
         }
+        belongs
     }
 
-    #[inline(always)]
-    fn begin(&mut self, batch: Run) {
+    /// Starts a run. Out of line, so that the loop keeps only what [`Self::extend`] needs.
+    #[inline(never)]
+    fn begin(
+        &mut self,
+        (bytes, position): (&[u8], u64),
+        first: i64,
+        records: u32,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let header = BatchHeader::parse(bytes, position);
+        let batch = Run::of(&header, first, records, Role::of(bytes, &header, scratch)?);
         if let Some(run) = self.open.take() {
             self.high = Some(run.next());
             self.done.push(run);
@@ -300,6 +313,7 @@ impl<'a> Runs<'a> {
             self.high = self.high.max(Some(batch.next()));
             self.done.push(batch);
         }
+        Ok(())
     }
 
     fn finish(mut self) -> Vec<Run> {

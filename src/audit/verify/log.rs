@@ -36,7 +36,10 @@ pub(super) fn examine(
                 totals.bytes += run.end - run.start;
                 totals.batches += u64::from(run.batches);
                 totals.records += u64::from(run.records);
-                ends.get_or_insert((*run, *run)).1 = *run;
+                match &mut ends {
+                    Some((_, last)) => *last = *run,
+                    None => ends = Some((*run, *run)),
+                }
             }
             Piece::Lost(loss) => {
                 has_loss = true;
