@@ -80,13 +80,10 @@ impl<'a> Batches<'a> {
     /// Where the file is read this saves a reference count a batch, which counts on small batches.
     #[inline(always)]
     pub fn lend<E: From<Error>>(
-        mut self,
-        mut visit: impl FnMut(&Batch<'_>) -> Result<(), E>,
+        self,
+        visit: impl FnMut(&Batch<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        while let Some(batch) = self.next_lent() {
-            visit(&batch?)?;
-        }
-        Ok(())
+        lend(self, Self::next_lent, visit)
     }
 
     /// As `next`, but the batch lives only until the next call.
@@ -132,6 +129,18 @@ impl<'a> Batches<'a> {
             }
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn lend<W, E: From<Error>>(
+    mut walk: W,
+    next: impl Fn(&mut W) -> Option<Result<Batch<'_>>>,
+    mut visit: impl FnMut(&Batch<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    while let Some(batch) = next(&mut walk) {
+        visit(&batch?)?;
+    }
+    Ok(())
 }
 
 #[cold]

@@ -163,8 +163,9 @@ impl LogDir {
     }
 
     pub(crate) fn open_listed(&self, path: &Path, options: OpenOptions) -> Result<Partition> {
-        let name = path.file_name().unwrap_or_default();
-        Partition::open_in(self.clone(), path, name, options).map_err(Error::listed)
+        let partition =
+            Partition::open_in(self.clone(), path, path.file_name().unwrap_or_default());
+        Ok(partition.map_err(Error::listed)?.with_options(options))
     }
 
     /// One of the checkpoint files. `None` if the directory does not have it.

@@ -6,9 +6,10 @@ use std::path::Path;
 use super::map::Stable;
 use super::surroundings;
 use crate::format::checksum::Crc32c;
-use crate::{BatchStream, Batches, Partition, Result, Scratch, Segment};
+use crate::{BatchStream, Batches, Result, Scratch, Segment};
 
 /// How to open segments, for when the defaults of [`Segment::open`] will not do.
+/// A partition takes them through [`Partition::with_options`](crate::Partition::with_options).
 ///
 /// ```
 /// # let path = "testdata/incident/data/__cluster_metadata-0/00000000000000000000.log";
@@ -73,11 +74,6 @@ impl OpenOptions {
             Stable::in_directory(surroundings::directory_of(path))
         });
         Segment::open_with(path.into(), *self, stable.flatten())
-    }
-
-    /// As [`Partition::open`].
-    pub fn open_partition(&self, path: impl AsRef<Path>) -> Result<Partition> {
-        Partition::open_alone(path.as_ref(), *self)
     }
 
     /// As [`Batches::from_slice`].

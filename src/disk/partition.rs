@@ -73,7 +73,16 @@ pub struct Partition {
 impl Partition {
     /// Lists a partition's directory. Its checkpoints are looked for in the directory above.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_alone(path.as_ref(), OpenOptions::new())
+        let path = path.as_ref();
+        // `.` and `..` show neither the partition's name nor its log directory.
+        let named = match path.file_name() {
+            Some(_) => path.to_owned(),
+            None => path
+                .canonicalize()
+                .map_err(|error| Error::io(error, path))?,
+        };
+        let log_dir = LogDir::at(surroundings::directory_of(&named).to_owned());
+        Self::open_in(log_dir, path, named.file_name().unwrap_or_default())
     }
 
     /// The partition that a segment is in, and that segment. An index stands for its log.
@@ -104,29 +113,7 @@ impl Partition {
         }
     }
 
-    pub(crate) fn open_alone(path: &Path, options: OpenOptions) -> Result<Self> {
-        // `.` and `..` show neither the partition's name nor its log directory.
-        let named = match path.file_name() {
-            Some(_) => path.to_owned(),
-            None => path
-                .canonicalize()
-                .map_err(|error| Error::io(error, path))?,
-        };
-        let log_dir = LogDir::at(surroundings::directory_of(&named).to_owned());
-        Self::open_in(
-            log_dir,
-            path,
-            named.file_name().unwrap_or_default(),
-            options,
-        )
-    }
-
-    pub(crate) fn open_in(
-        log_dir: LogDir,
-        path: &Path,
-        name: &OsStr,
-        options: OpenOptions,
-    ) -> Result<Self> {
+    pub(crate) fn open_in(log_dir: LogDir, path: &Path, name: &OsStr) -> Result<Self> {
         let listing = Listing::read(path)?;
         let directory_name = name.to_string_lossy().into_owned();
         Ok(Self {
@@ -136,7 +123,7 @@ impl Partition {
             log_dir,
             segments: segment_files(path, &listing),
             listing,
-            options,
+            options: OpenOptions::new(),
             stable: OnceLock::new(),
         })
     }

@@ -3,6 +3,7 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
+use super::batches::lend;
 use super::cursor::Cursor;
 use crate::format::batch::Place;
 use crate::{Batch, BatchHeader, Error, Partition, Result, SegmentFile};
@@ -42,13 +43,10 @@ impl<'a> PartitionBatches<'a> {
     /// This saves a reference count a batch, which counts on small batches.
     #[inline(always)]
     pub fn lend<E: From<Error>>(
-        mut self,
-        mut visit: impl FnMut(&Batch<'_>) -> Result<(), E>,
+        self,
+        visit: impl FnMut(&Batch<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        while let Some(batch) = self.next_lent() {
-            visit(&batch?)?;
-        }
-        Ok(())
+        lend(self, Self::next_lent, visit)
     }
 
     #[inline(always)]

@@ -190,11 +190,10 @@ pub(super) fn again_after_race<M>(
     let mut player = run(partition);
     for _ in 0..RETRIES {
         let raced = player.replay.errors.iter().any(Error::is_race);
-        let Some(Ok(fresh)) = raced.then(|| partition.options.open_partition(partition.path()))
-        else {
+        let Some(Ok(fresh)) = raced.then(|| Partition::open(partition.path())) else {
             break;
         };
-        player = run(&fresh);
+        player = run(&fresh.with_options(partition.options));
     }
     player
 }

@@ -9,6 +9,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod api;
 mod damage;
 mod indexes;
 mod kafka_answers;

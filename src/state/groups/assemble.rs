@@ -127,22 +127,12 @@ impl<'a> Draft<'a> {
                 self.subscribe(resolved.topics);
             }
             GroupRecord::ConsumerAssignment(key, Some(current)) => {
-                self.assign(
-                    key.member_id,
-                    current
-                        .assigned_partitions
-                        .into_iter()
-                        .map(|it| (it.topic_id, it.partitions)),
-                );
+                let topics = current.assigned_partitions.into_iter();
+                self.assign(key.member_id, topics.map(|it| (it.topic_id, it.partitions)));
             }
             GroupRecord::ShareAssignment(key, Some(current)) => {
-                self.assign(
-                    key.member_id,
-                    current
-                        .assigned_partitions
-                        .into_iter()
-                        .map(|it| (it.topic_id, it.partitions)),
-                );
+                let topics = current.assigned_partitions.into_iter();
+                self.assign(key.member_id, topics.map(|it| (it.topic_id, it.partitions)));
             }
             GroupRecord::ConsumerTopics(_, Some(known)) => {
                 self.topic_names.extend(
