@@ -118,7 +118,7 @@ fn large_batches_are_decoded_and_copied() {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(&inflating.payload()).unwrap();
     let log = [
-        batch(0, 2, &vec![1; 3 << 20]),
+        batch(0, 2, &vec![1; 9 << 20]),
         inflating.encode_with(1, &gzip.finish().unwrap()),
         batch(3, 1, b"x"),
     ];

@@ -61,6 +61,26 @@ impl<'a> Checksums<'a> {
     }
 }
 
+/// As [`Checksums::of`], but each byte leaves the page cache as soon as it has been read.
+pub(super) fn streamed(source: &Source, frame: Frame, head: &[u8], position: u64) -> Checksum {
+    let source = Source::of(source.segment.clone());
+    let (mut reader, end) = (Reader::new(&source), position + frame.size as u64);
+    let (mut at, mut computed) = (position + frame.covered_from() as u64, 0);
+    while at < end {
+        source.pass(at);
+        let bytes = reader.until(at, 1, end);
+        let bytes = &bytes[..bytes.len().min((end - at) as usize)];
+        computed = frame.append_checksum(computed, bytes);
+        at = if bytes.is_empty() {
+            end
+        } else {
+            at + bytes.len() as u64
+        };
+    }
+    let stored = frame.stored_checksum(head);
+    Checksum { stored, computed }
+}
+
 impl Prefixes {
     fn up_to(&mut self, position: u64, frame: Frame, reader: &mut Reader<'_>) -> u32 {
         let distance = (position - self.origin) as usize;

@@ -30,12 +30,16 @@ pub(crate) struct Source {
 impl Source {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let segment = OpenOptions::new().allow_mapping(false).open(path)?;
-        Ok(Self {
+        Ok(Self::of(segment))
+    }
+
+    pub(super) fn of(segment: Segment) -> Self {
+        Self {
             length: segment.file_size(),
             segment,
             failure: Mutex::default(),
             cache: Mutex::default(),
-        })
+        }
     }
 
     /// Fills `buffer` as far as the file goes. A sector that cannot be read gives zeros.

@@ -11,7 +11,7 @@ use super::order::Order;
 use super::reader::{Reader, Source, lock};
 use super::resync::{self, Resync};
 use super::scan::{Role, Run, Scanned, Stop, scan};
-use super::{Code, Loss, Means, Piece, Witnesses, threads};
+use super::{Code, Loss, Means, Piece, Witnesses, checksums, threads};
 use crate::disk::cursor::READ_SIZE;
 use crate::disk::surroundings;
 use crate::format::frame::{self, Fault, Frame};
@@ -168,7 +168,11 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
             if frame.size > Scratch::DEFAULT_LIMIT && !is_followed() {
                 return Err(Fault::Length((frame.size - frame::OVERHEAD) as i32));
             }
-            let checksum = self.resync.checksum(frame, &head, position);
+            // After one lie, more may follow, and each would read the same bytes again.
+            let checksum = match frame.size as u64 > PATIENCE && !self.has_met_fault {
+                true => checksums::streamed(self.source, frame, &head, position),
+                false => self.resync.checksum(frame, &head, position),
+            };
             let fault = Fault::Checksum(checksum);
             checksum.is_valid().then_some(()).ok_or(fault)
         });
