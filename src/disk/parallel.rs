@@ -6,8 +6,9 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use crate::{Batch, ErrorKind, Records, Result, Scratch};
 
-/// The stored bytes that a thread takes at a time.
-const SHARE: usize = 128 << 10;
+/// The stored bytes, and the most batches, that a thread takes at a time.
+const SHARE: usize = 512 << 10;
+const SHARE_BATCHES: usize = 512;
 /// What each thread may decompress on its own. Few batches are larger.
 const OWN_LIMIT: usize = 4 << 20;
 
@@ -62,6 +63,7 @@ pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized
     /// Calls `map` with each batch and its records, in no particular order.
     ///
     /// The batches are found and checksummed in turn; decompression and `map` run in parallel.
+    /// So it pays on compressed batches or with a costly `map`; otherwise a plain loop is faster.
     /// The threads share one decompression limit of 256 MiB, so `map` must not itself use rayon.
     ///
     /// ```
@@ -88,8 +90,8 @@ pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized
         map: impl Fn(&Batch<'_>, Records<'_>) -> Result<T> + Send + Sync,
     ) -> impl ParallelIterator<Item = Result<T>> {
         let shares = std::iter::from_fn(move || {
-            let (mut share, mut size) = (Vec::new(), 0);
-            while size < SHARE {
+            let (mut share, mut size) = (Vec::with_capacity(SHARE_BATCHES), 0);
+            while size < SHARE && share.len() < SHARE_BATCHES {
                 let Some(batch) = self.next() else { break };
                 size += batch.as_ref().map_or(SHARE, |batch| batch.as_bytes().len());
                 share.push(batch);

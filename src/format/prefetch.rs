@@ -3,12 +3,12 @@
 
 const LINE: usize = 64;
 
-/// Asks for the `size` bytes that lie `distance` past the start of `record`.
+/// Asks for as many bytes as `record` holds, `distance` further on.
 ///
 /// Called once a record, this streams later batches in while the current one is decoded. Large
 /// records leave too little time for that, and the CPU's own prefetcher does better undisturbed.
 #[inline(always)]
-pub(crate) fn ahead(record: &[u8], size: usize, distance: usize) {
+pub(crate) fn ahead(record: &[u8], distance: usize) {
     let lines = |range: std::ops::Range<usize>| {
         range.for_each(|index| {
             line(
@@ -19,9 +19,9 @@ pub(crate) fn ahead(record: &[u8], size: usize, distance: usize) {
             )
         });
     };
-    if size <= 4 * LINE {
+    if record.len() <= 4 * LINE {
         lines(0..4);
-    } else if size <= 7 * LINE {
+    } else if record.len() <= 7 * LINE {
         lines(0..7);
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::checksum::{Checksum, Crc32c};
 use super::frame::Frame;
-use super::present;
 use super::varint::{self, Input};
+use super::{prefetch, present};
 
 /// What is wrong with a record.
 pub(crate) type Flaw = &'static &'static str;
@@ -71,8 +71,10 @@ impl<'a> Record<'a> {
     ///
     /// This is the hot loop, where plain slices are more than twice as fast as nom.
     #[inline(always)]
-    pub(crate) fn parse(input: &mut Input<'a>) -> Result<Self, Flaw> {
-        let mut body = sized(input)?.ok_or(NEGATIVE)?.iter();
+    pub(crate) fn parse(input: &mut Input<'a>, prefetch_distance: usize) -> Result<Self, Flaw> {
+        let body = sized(input)?.ok_or(NEGATIVE)?;
+        prefetch::ahead(body, prefetch_distance);
+        let mut body = body.iter();
         let _attributes = body.next().ok_or(CUT_SHORT)?;
         let timestamp = varint::long(&mut body).ok_or(CUT_SHORT)?;
         let offset = varint::int(&mut body).ok_or(CUT_SHORT)?.into();

@@ -49,11 +49,12 @@ impl Decoder {
         let before = input.as_slice();
         let parsed = if self.remaining > 0 {
             self.remaining -= 1;
-            Record::parse(input)
+            Record::parse(input, self.prefetch_distance)
         } else if self.remaining == 0 && before.is_empty() {
             return Ok(None);
         } else {
             uncounted(before, self.remaining, self.legacy).map(|(record, rest)| {
+                prefetch::ahead(&before[..before.len() - rest.len()], self.prefetch_distance);
                 *input = rest.iter();
                 record
             })
@@ -62,7 +63,6 @@ impl Decoder {
             varint::rarely();
             (self.remaining, *input) = (0, Input::default());
         })?;
-        prefetch::ahead(before, before.len() - input.len(), self.prefetch_distance);
         record.offset = self.base_offset.wrapping_add(record.offset);
         record.timestamp = self
             .base_timestamp
@@ -91,7 +91,8 @@ fn uncounted(
 pub struct Records<'a> {
     pub(crate) rest: Input<'a>,
     pub(crate) decoder: Decoder,
-    payload_size: usize,
+    /// The address of the payload, for positions in errors.
+    payload_start: usize,
     place: Place<'a>,
 }
 
@@ -101,7 +102,7 @@ impl<'a> Records<'a> {
         Self {
             rest: payload.iter(),
             decoder,
-            payload_size: payload.len(),
+            payload_start: payload.as_ptr().addr(),
             place,
         }
     }
@@ -112,10 +113,10 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let left = self.rest.len();
+        let start = self.rest.as_slice().as_ptr();
         let decoded = self.decoder.next(&mut self.rest);
         decoded
-            .map_err(|flaw| self.place.flawed(self.payload_size - left, flaw))
+            .map_err(|flaw| self.place.flawed(start.addr() - self.payload_start, flaw))
             .transpose()
     }
 }

@@ -12,7 +12,11 @@ const LONG_BYTES: usize = 10;
 #[inline(always)]
 pub(crate) fn int(input: &mut Input<'_>) -> Option<i32> {
     let raw = zigzag(input)?;
-    Some((raw >> 1) as i32 ^ -((raw & 1) as i32))
+    if raw & 1 == 1 {
+        rarely();
+        return Some(!(raw >> 1) as i32);
+    }
+    Some((raw >> 1) as i32)
 }
 
 /// Takes a zigzag varlong off the front of `input`.

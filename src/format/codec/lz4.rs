@@ -3,7 +3,7 @@
 //! Kafka wants independent blocks, checks the header and block checksums, and ignores the content
 //! size, the content checksum's value and whatever follows the end mark.
 
-use lz4_flex::block::{DecompressError, decompress_into};
+use lz4rip_decode::{DecompressError, decompress_into};
 use twox_hash::XxHash32;
 
 use super::output::{Failure, Output};
