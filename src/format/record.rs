@@ -83,6 +83,7 @@ impl<'a> Record<'a> {
         let headers = if body.as_slice() == [0] {
             Headers::NONE
         } else {
+            varint::rarely();
             Headers::checked(body)?
         };
         Ok(Self {
@@ -172,7 +173,9 @@ impl<'a> Headers<'a> {
     };
 
     /// `input` must be a count and exactly that many headers.
-    #[inline(always)]
+    ///
+    /// Out of line, it leaves its registers to the records that have no headers.
+    #[inline(never)]
     fn checked(mut input: Input<'a>) -> Result<Self, Flaw> {
         let count = varint::int(&mut input).ok_or(CUT_SHORT)?;
         let headers = Self {
