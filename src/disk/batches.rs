@@ -41,7 +41,9 @@ impl<'a> Batches<'a> {
         Self {
             rest: bytes,
             end: bytes.len() as u64,
-            crc32c: options.crc32c(),
+            crc32c: options
+                .crc32c()
+                .map(|crc32c| crc32c.over_memory(bytes.len())),
             path: None,
             source: Source::Slice,
         }

@@ -94,7 +94,8 @@ impl Frame {
     pub(crate) fn checksum(self, batch: &[u8], crc32c: Crc32c) -> Checksum {
         let covered = &batch[self.covered_from()..];
         let computed = if self.magic == 2 {
-            crc32c.of(covered)
+            let count = be_u32(&batch[HEADER - 4..]).map_or(0, |(_, count)| count);
+            crc32c.of_records(covered, count)
         } else {
             crc32c.crc32(covered)
         };

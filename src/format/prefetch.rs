@@ -1,12 +1,14 @@
 //! Cache hints.
 #![allow(unsafe_code)]
 
-const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
+/// The largest record that [`ahead`] does anything for.
+pub(crate) const LARGEST_RECORD: usize = 7 * LINE;
 
 /// Asks for as many bytes as `record` holds, `distance` further on.
 ///
 /// Called once a record, this streams later batches in while the current one is decoded. Large
-/// records leave too little time for that, and the CPU's own prefetcher does better undisturbed.
+/// records leave too little time for that, so their checksum does it with [`all_ahead`].
 #[inline(always)]
 pub(crate) fn ahead(record: &[u8], distance: usize) {
     let lines = |range: std::ops::Range<usize>| {
@@ -21,9 +23,19 @@ pub(crate) fn ahead(record: &[u8], distance: usize) {
     };
     if record.len() <= 4 * LINE {
         lines(0..4);
-    } else if record.len() <= 7 * LINE {
-        lines(0..7);
+    } else if record.len() <= LARGEST_RECORD {
+        lines(0..LARGEST_RECORD / LINE);
     }
+}
+
+/// Asks for as many bytes as `piece` holds, a few pages further on.
+#[cfg(feature = "simd-crc")]
+#[inline(always)]
+pub(crate) fn all_ahead(piece: &[u8]) {
+    const DISTANCE: usize = 12 << 10;
+    piece
+        .chunks(LINE)
+        .for_each(|part| line(part.as_ptr().wrapping_add(DISTANCE)));
 }
 
 /// The distance from `payload`, which may be decompressed, to a batch or two past the end of `batch`.

@@ -40,11 +40,11 @@ fn unsigned<const MOST: usize>(input: &mut Input<'_>) -> Option<u64> {
         return Some(first);
     }
     let second = u64::from(*input.next()?);
-    let mut value = first - 0x80 + (second << 7);
     if second < 0x80 {
-        return Some(value);
+        return Some(first + (second << 7) - 0x80);
     }
     rarely();
+    let mut value = first + (second << 7) - 0x80;
     let mut shift = 14;
     while shift < 7 * MOST {
         let byte = u64::from(*input.next()?);

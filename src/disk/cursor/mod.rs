@@ -78,6 +78,7 @@ impl Cursor {
                 end: bytes.len(),
             };
             (cursor.origin, cursor.at_end) = (0, true);
+            cursor.crc32c = cursor.crc32c.map(|crc32c| crc32c.over_memory(bytes.len()));
         }
         cursor
     }

@@ -3,6 +3,13 @@
 #[cfg(target_arch = "x86_64")]
 mod short;
 
+use super::prefetch;
+
+/// About what stays in a CPU's cache.
+const CACHE_SIZE: usize = 16 << 20;
+/// Three rounds of crc-fast's widest loop, so that a piece leaves no bytes for its slow one.
+const PIECE: usize = 3 * 384;
+
 /// A stored checksum beside the one that the bytes really have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,6 +39,8 @@ impl From<Checksum> for crate::ErrorKind {
 pub(crate) struct Crc32c {
     #[cfg(target_arch = "x86_64")]
     short: short::Kernel,
+    /// Whether the bytes come from main memory, rather than from a buffer that was just filled.
+    uncached: bool,
 }
 
 impl Crc32c {
@@ -40,7 +49,30 @@ impl Crc32c {
         Self {
             #[cfg(target_arch = "x86_64")]
             short: short::Kernel::detect(),
+            uncached: false,
         }
+    }
+
+    /// For a walk over `length` bytes of a mapping or a slice.
+    pub(crate) fn over_memory(self, length: usize) -> Self {
+        Self {
+            uncached: length > CACHE_SIZE,
+            ..self
+        }
+    }
+
+    /// As [`Self::of`], for what the checksum of a batch with `count` records covers.
+    #[inline(always)]
+    pub(crate) fn of_records(self, bytes: &[u8], count: u32) -> u32 {
+        let are_large =
+            bytes.len() > PIECE && bytes.len() / prefetch::LARGEST_RECORD > count as usize;
+        #[cfg(feature = "simd-crc")]
+        if are_large && self.uncached {
+            return crc32c_prefetching(bytes);
+        }
+        #[cfg(not(feature = "simd-crc"))]
+        let _ = (are_large, self.uncached);
+        self.of(bytes)
     }
 
     #[inline(always)]
@@ -66,6 +98,22 @@ impl Crc32c {
         #[cfg(not(feature = "simd-crc"))]
         crc32_append(0, bytes)
     }
+}
+
+/// Takes the bytes in pieces, and between them asks for those further on.
+#[cfg(feature = "simd-crc")]
+#[inline(never)]
+fn crc32c_prefetching(bytes: &[u8]) -> u32 {
+    static START: std::sync::LazyLock<crc_fast::Digest> =
+        std::sync::LazyLock::new(|| crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Iscsi));
+    let mut digest = *START;
+    let to_next_line = bytes.as_ptr().addr().wrapping_neg() % prefetch::LINE;
+    let (first, rest) = bytes.split_at(bytes.len().min(PIECE + to_next_line));
+    for piece in std::iter::once(first).chain(rest.chunks(PIECE)) {
+        prefetch::all_ahead(piece);
+        digest.update(piece);
+    }
+    digest.finalize() as u32
 }
 
 /// Continues a CRC-32C over more bytes. A new one starts at 0.
@@ -117,6 +165,20 @@ const fn times_x(mut value: u32, mut power: usize, polynomial: u32) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn prefetching_changes_no_checksum() {
+        let bytes: Vec<u8> = (0..9000_u32)
+            .map(|index| (index * index / 7) as u8)
+            .collect();
+        let uncached = Crc32c::detect().over_memory(usize::MAX);
+        for (start, end) in (0..70).zip((1100..9000).step_by(109)) {
+            assert_eq!(
+                uncached.of_records(&bytes[start..end], 1),
+                crc32c::crc32c(&bytes[start..end])
+            );
+        }
+    }
 
     #[test]
     fn gives_the_published_check_values() {
