@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::content::{self, Content};
 use super::cursor::Cursor;
 use crate::format::batch::{Batch, Place, Storage};
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::format::frame::{self, Fault};
 use crate::{BatchHeader, Error, ErrorKind, OpenOptions, Result, Segment};
 
@@ -20,7 +20,7 @@ pub struct Batches<'a> {
     rest: &'a [u8],
     /// The file position of the end of `rest`.
     end: u64,
-    crc32c: Option<Crc32c>,
+    crc: Option<Crc>,
     path: Option<&'a Arc<Path>>,
     source: Source<'a>,
 }
@@ -41,9 +41,7 @@ impl<'a> Batches<'a> {
         Self {
             rest: bytes,
             end: bytes.len() as u64,
-            crc32c: options
-                .crc32c()
-                .map(|crc32c| crc32c.over_memory(bytes.len())),
+            crc: options.crc().map(|crc| crc.over_memory(bytes.len())),
             path: None,
             source: Source::Slice,
         }
@@ -52,7 +50,7 @@ impl<'a> Batches<'a> {
     /// Goes on from where `cursor` stands in `segment`.
     #[inline]
     pub(crate) fn resume(segment: &'a Segment, cursor: Cursor) -> Self {
-        let (crc32c, path) = (cursor.crc32c, segment.shared_path());
+        let (crc, path) = (cursor.crc, segment.shared_path());
         let (rest, source) = match segment.content() {
             Content::Memory(bytes) => (
                 content::from(bytes, cursor.position()),
@@ -63,7 +61,7 @@ impl<'a> Batches<'a> {
         Self {
             rest,
             end: segment.file_size(),
-            crc32c,
+            crc,
             path,
             source,
         }
@@ -108,7 +106,7 @@ impl<'a> Batches<'a> {
     #[inline(always)]
     fn next_in_memory(&mut self) -> Option<Result<Batch<'a>>> {
         let (rest, position) = (self.rest, self.end - self.rest.len() as u64);
-        match frame::split(rest, self.crc32c) {
+        match frame::split(rest, self.crc) {
             Ok(bytes) => {
                 self.rest = &rest[bytes.len()..];
                 let place = Place {
@@ -118,7 +116,7 @@ impl<'a> Batches<'a> {
                 Some(Ok(Batch {
                     storage: Storage::Borrowed(bytes),
                     place,
-                    crc32c: self.crc32c,
+                    crc: self.crc,
                 }))
             }
             Err(_) if rest.is_empty() => None,

@@ -10,7 +10,7 @@ use super::names::PartitionName;
 use super::surroundings;
 use crate::error::optional;
 use crate::files::OffsetCheckpoint;
-use crate::{Error, OpenOptions, Partition, Result};
+use crate::{Error, Partition, Result};
 
 const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 /// Kafka's own names in a log directory, besides partitions and checkpoints.
@@ -159,13 +159,12 @@ impl LogDir {
 
     /// Opens the partition of one of [`Self::entries`].
     pub fn open_entry(&self, entry: &LogDirEntry) -> Result<Partition> {
-        self.open_listed(&entry.path, OpenOptions::new())
+        self.open_listed(&entry.path)
     }
 
-    pub(crate) fn open_listed(&self, path: &Path, options: OpenOptions) -> Result<Partition> {
-        let partition =
-            Partition::open_in(self.clone(), path, path.file_name().unwrap_or_default());
-        Ok(partition.map_err(Error::listed)?.with_options(options))
+    pub(crate) fn open_listed(&self, path: &Path) -> Result<Partition> {
+        Partition::open_in(self.clone(), path, path.file_name().unwrap_or_default())
+            .map_err(Error::listed)
     }
 
     /// One of the checkpoint files. `None` if the directory does not have it.

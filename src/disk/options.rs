@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::map::Stable;
 use super::surroundings;
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::{BatchStream, Batches, Result, Scratch, Segment};
 
 /// How to open segments, for when the defaults of [`Segment::open`] will not do.
@@ -86,8 +86,8 @@ impl OpenOptions {
         BatchStream::with_options(reader, *self)
     }
 
-    pub(crate) fn crc32c(&self) -> Option<Crc32c> {
-        self.verify_checksums.then(Crc32c::detect)
+    pub(crate) fn crc(&self) -> Option<Crc> {
+        self.verify_checksums.then(Crc::detect)
     }
 
     pub(crate) fn scratch(&self) -> Scratch {

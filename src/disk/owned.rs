@@ -21,7 +21,7 @@ impl Iterator for OwnedBatches {
             position: cursor.position_of(&range),
             bytes: cursor.window.buffer.slice(range),
             path: cursor.segment.shared_path().cloned(),
-            crc32c: cursor.crc32c,
+            crc: cursor.crc,
         }))
     }
 }

@@ -186,4 +186,6 @@ fn drop_stale<E: Copy>(entries: &mut Vec<E>, fits: impl Fn(E) -> bool) {
             return;
         }
     }
+    // So many misfits are another log's. Bisection keeps the checks few, since each may be a scan.
+    entries.truncate(entries.partition_point(|entry| fits(*entry)));
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use super::cursor::READ_SIZE;
 use super::window::Window;
 use crate::format::batch::{Batch, Place, Storage};
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::format::frame::{self, Fault};
 use crate::{Error, ErrorKind, OpenOptions, Result};
 
@@ -29,7 +29,7 @@ pub struct BatchStream<R> {
     reader: R,
     window: Window,
     position: u64,
-    crc32c: Option<Crc32c>,
+    crc: Option<Crc>,
     limit: usize,
     /// Follows what the reader gives at a time, since a kept batch keeps its whole buffer.
     read_size: usize,
@@ -43,12 +43,12 @@ impl<R: Read> BatchStream<R> {
     }
 
     pub(crate) fn with_options(reader: R, options: OpenOptions) -> Self {
-        let (crc32c, limit) = (options.crc32c(), options.batch_limit);
+        let (crc, limit) = (options.crc(), options.batch_limit);
         Self {
             reader,
             window: Window::default(),
             position: 0,
-            crc32c,
+            crc,
             limit,
             read_size: LEAST_READ,
             finished: false,
@@ -60,7 +60,7 @@ impl<R: Read> BatchStream<R> {
     fn reach(&mut self) -> Result<Option<usize>, ErrorKind> {
         loop {
             let available = self.window.unread().len();
-            let fault = match frame::split(self.window.unread(), self.crc32c) {
+            let fault = match frame::split(self.window.unread(), self.crc) {
                 Ok(batch) => return Ok(Some(batch.len())),
                 Err(fault) => fault,
             };
@@ -128,7 +128,7 @@ impl<R: Read> Iterator for BatchStream<R> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let size = match frame::split(self.window.unread(), self.crc32c) {
+        let size = match frame::split(self.window.unread(), self.crc) {
             Ok(batch) => batch.len(),
             Err(_) if self.finished => return None,
             Err(_) => match self.reach() {
@@ -154,7 +154,7 @@ impl<R: Read> Iterator for BatchStream<R> {
         Some(Ok(Batch {
             storage: Storage::Shared(bytes),
             place,
-            crc32c: self.crc32c,
+            crc: self.crc,
         }))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::checksum::{Checksum, Crc32c};
+use super::checksum::{Checksum, Crc};
 use super::frame::{self, Frame};
 use super::header::BatchHeader;
 use super::record::Flaw;
@@ -77,7 +77,7 @@ pub struct Batch<'a> {
     pub(crate) storage: Storage<'a>,
     pub(crate) place: Place<'a>,
     /// `None` if the caller opted out of checksums.
-    pub(crate) crc32c: Option<Crc32c>,
+    pub(crate) crc: Option<Crc>,
 }
 
 impl Batch<'_> {
@@ -109,7 +109,7 @@ impl Batch<'_> {
             size: bytes.len(),
             magic: self.header().magic() as u8,
         };
-        frame.checksum(bytes, Crc32c::detect())
+        frame.checksum(bytes, Crc::detect())
     }
 
     /// Checks that this batch starts after `previous`. If not, the offset of either is damaged.
@@ -143,7 +143,7 @@ impl Batch<'_> {
                 bytes,
                 self.place.path,
                 self.place.position,
-                self.crc32c,
+                self.crc,
                 scratch,
             )?,
         };
@@ -161,7 +161,7 @@ fn unpack<'r>(
     bytes: &[u8],
     path: Option<&Arc<Path>>,
     position: u64,
-    crc32c: Option<Crc32c>,
+    crc: Option<Crc>,
     scratch: &'r mut Scratch,
 ) -> Result<(&'r [u8], i64)> {
     let (place, header) = (
@@ -182,7 +182,7 @@ fn unpack<'r>(
         .map_err(|kind| place.error(kind))?;
     let base_offset = match header.magic() {
         2 => header.offset,
-        _ => legacy::offset_shift(&header, payload, crc32c)
+        _ => legacy::offset_shift(&header, payload, crc)
             .map_err(|(position, flaw)| place.flawed(position, flaw))?,
     };
     Ok((payload, base_offset))

@@ -1,7 +1,7 @@
 //! The framing that all three formats share: where a batch ends, and whether it is intact.
 
 use super::Parsed;
-use super::checksum::{self, Checksum, Crc32c};
+use super::checksum::{self, Checksum, Crc};
 use super::field::{be_i8, be_i32, be_u32};
 use crate::ErrorKind;
 
@@ -91,13 +91,13 @@ impl Frame {
 
     /// Both checksums of `batch`, which is the whole batch.
     #[inline(always)]
-    pub(crate) fn checksum(self, batch: &[u8], crc32c: Crc32c) -> Checksum {
+    pub(crate) fn checksum(self, batch: &[u8], crc: Crc) -> Checksum {
         let covered = &batch[self.covered_from()..];
         let computed = if self.magic == 2 {
             let count = be_u32(&batch[HEADER - 4..]).map_or(0, |(_, count)| count);
-            crc32c.of_records(covered, count)
+            crc.crc32c_of_records(covered, count)
         } else {
-            crc32c.crc32(covered)
+            crc.crc32(covered)
         };
         Checksum {
             stored: self.stored_checksum(batch),
@@ -106,15 +106,15 @@ impl Frame {
     }
 }
 
-/// The batch at the front of `bytes`. Its checksum is verified unless `crc32c` is `None`.
+/// The batch at the front of `bytes`. Its checksum is verified unless `crc` is `None`.
 #[inline(always)]
-pub(crate) fn split(bytes: &[u8], crc32c: Option<Crc32c>) -> Result<&[u8], Fault> {
+pub(crate) fn split(bytes: &[u8], crc: Option<Crc>) -> Result<&[u8], Fault> {
     let frame = Frame::measure(bytes)?;
     let batch = bytes
         .get(..frame.size)
         .ok_or(Fault::Short { needed: frame.size })?;
-    if let Some(crc32c) = crc32c {
-        let checksum = frame.checksum(batch, crc32c);
+    if let Some(crc) = crc {
+        let checksum = frame.checksum(batch, crc);
         if !checksum.is_valid() {
             return Err(Fault::Checksum(checksum));
         }

@@ -3,7 +3,7 @@
 use nom::bytes::complete::take;
 
 use super::Parsed;
-use super::checksum::Crc32c;
+use super::checksum::Crc;
 use super::field::be_i32;
 use super::frame::{self, Fault};
 use super::header::BatchHeader;
@@ -44,12 +44,12 @@ pub(crate) fn wrapped(mut wrapper: &[u8]) -> Result<&[u8], Flaw> {
 pub(crate) fn offset_shift(
     wrapper: &BatchHeader,
     set: &[u8],
-    crc32c: Option<Crc32c>,
+    crc: Option<Crc>,
 ) -> Result<i64, (usize, Flaw)> {
     let (mut rest, mut last_offset) = (set, None);
     while !rest.is_empty() {
         let position = set.len() - rest.len();
-        let message = split(&mut rest, crc32c).map_err(|flaw| (position, flaw))?;
+        let message = split(&mut rest, crc).map_err(|flaw| (position, flaw))?;
         let header = BatchHeader::parse(message, 0);
         if header.magic() > 1 || header.codec_id() != 0 {
             return Err((
@@ -71,8 +71,8 @@ pub(crate) fn offset_shift(
 }
 
 #[inline(always)]
-fn split<'a>(input: &mut &'a [u8], crc32c: Option<Crc32c>) -> Result<&'a [u8], Flaw> {
-    let message = frame::split(input, crc32c).map_err(|fault| match fault {
+fn split<'a>(input: &mut &'a [u8], crc: Option<Crc>) -> Result<&'a [u8], Flaw> {
+    let message = frame::split(input, crc).map_err(|fault| match fault {
         Fault::Short { .. } => CUT_SHORT,
         Fault::Length(_) => &"the message's length is too small",
         Fault::Magic(_) => &"the message has an unknown magic",

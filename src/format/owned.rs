@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::batch::{Batch, Place, Storage};
-use super::checksum::Crc32c;
+use super::checksum::Crc;
 use super::present;
 use super::record::{Headers, Record};
 use super::records::Decoder;
@@ -20,7 +20,7 @@ pub struct OwnedBatch {
     pub(crate) bytes: Bytes,
     pub(crate) path: Option<Arc<Path>>,
     pub(crate) position: u64,
-    pub(crate) crc32c: Option<Crc32c>,
+    pub(crate) crc: Option<Crc>,
 }
 
 impl OwnedBatch {
@@ -34,7 +34,7 @@ impl OwnedBatch {
         Batch {
             storage: Storage::Borrowed(&self.bytes),
             place,
-            crc32c: self.crc32c,
+            crc: self.crc,
         }
     }
 

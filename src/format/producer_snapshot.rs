@@ -3,7 +3,7 @@
 use nom::number::complete::{be_i16, be_i32, be_i64, be_u32};
 use nom::sequence::Tuple;
 
-use super::checksum::{Checksum, Crc32c};
+use super::checksum::{Checksum, Crc};
 use super::{Parsed, present};
 use crate::{Error, ErrorKind, Result};
 
@@ -54,7 +54,7 @@ impl ProducerSnapshot {
         }
         let checksum = Checksum {
             stored,
-            computed: Crc32c::detect().of(&bytes[COVERED_FROM..]),
+            computed: Crc::detect().crc32c(&bytes[COVERED_FROM..]),
         };
         if !checksum.is_valid() {
             return Err(Error::from(ErrorKind::from(checksum)).at(CHECKSUM_AT));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::checksum::{Checksum, Crc32c};
+use super::checksum::{Checksum, Crc};
 use super::frame::Frame;
 use super::varint::{self, Input};
 use super::{prefetch, present};
@@ -63,7 +63,7 @@ impl<'a> Record<'a> {
         Some(
             Frame::measure(message)
                 .ok()?
-                .checksum(message, Crc32c::detect()),
+                .checksum(message, Crc::detect()),
         )
     }
 

@@ -9,7 +9,7 @@ use crate::audit::survey::reader::{Reader, Source};
 use crate::audit::survey::scan::Role;
 use crate::disk::cursor::READ_SIZE;
 use crate::files::LeaderEpoch;
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::format::frame::{self, Frame};
 use crate::{BatchHeader, ControlType, Error, ErrorKind, Result, Scratch};
 
@@ -55,8 +55,8 @@ impl Copier<'_> {
             return Err(changed(source, position));
         }
         if frame.size <= READ_SIZE {
-            let crc32c = Some(Crc32c::detect());
-            let bytes = frame::split(reader.at(position, frame.size), crc32c);
+            let crc = Some(Crc::detect());
+            let bytes = frame::split(reader.at(position, frame.size), crc);
             let bytes = bytes.map_err(|_| changed(source, position))?;
             let role = Role::of(bytes, &header, &mut self.scratch);
             (self.writer).announce(&header, role.unwrap_or(Role::of_header(&header, None)))?;

@@ -13,7 +13,7 @@ use crate::audit::survey::scan::{Role, Run};
 use crate::audit::verify::Offsets;
 use crate::error::optional;
 use crate::files::{AbortedTransaction, TransactionIndex};
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::{ControlType, FileKind, Partition};
 
 /// A marker to write, and what its header takes from the transaction's last batch.
@@ -272,7 +272,7 @@ impl Marker {
             &(covered.len() as i32 + 9).to_be_bytes(),
             &leader_epoch.unwrap_or(self.leader_epoch).to_be_bytes(),
             &[2],
-            &Crc32c::detect().of(&covered).to_be_bytes(),
+            &Crc::detect().crc32c(&covered).to_be_bytes(),
             &covered,
         ]
         .concat()

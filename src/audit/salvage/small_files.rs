@@ -7,7 +7,7 @@ use super::writer::name;
 use crate::audit::verify::verify;
 use crate::disk::small_files;
 use crate::files::LeaderEpoch;
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::{FileKind, FileState, Partition, Result};
 
 const LEADER_EPOCHS: &str = "leader-epoch-checkpoint";
@@ -39,7 +39,7 @@ pub(super) fn write_empty_snapshot(staging: &Staging, like: &Path, offset: i64) 
     let (version, count) = (1i16.to_be_bytes(), 0i32.to_be_bytes());
     let bytes = [
         &version[..],
-        &Crc32c::detect().of(&count).to_be_bytes(),
+        &Crc::detect().crc32c(&count).to_be_bytes(),
         &count,
     ]
     .concat();

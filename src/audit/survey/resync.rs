@@ -12,7 +12,7 @@ use super::inside::{self, Lead, RecordWalk};
 use super::reader::{Reader, Source};
 use crate::BatchHeader;
 use crate::disk::tail;
-use crate::format::checksum::{Checksum, Crc32c};
+use crate::format::checksum::{Checksum, Crc};
 use crate::format::frame::{self, Frame, all_zero};
 
 type Head = [u8; frame::HEADER];
@@ -252,7 +252,7 @@ impl<'a> Resync<'a> {
         let (position, size) = (header.position(), header.size() as usize);
         if size <= SMALL {
             let bytes = self.reader.until(position, size, position + SMALL as u64);
-            return frame::split(bytes, Some(Crc32c::detect())).is_ok();
+            return frame::split(bytes, Some(Crc::detect())).is_ok();
         }
         // Little in a legacy header can be wrong, so any bytes pass for one now and then.
         let mut legacy_ends = inside::legacy_ends(self.source, position);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Witnesses;
 use super::reader::Reader;
 use crate::format::batch::{Batch, Place, Storage};
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::format::frame::{self, Fault};
 use crate::{BatchHeader, ControlType, Error, ErrorKind, OffsetEntry, Result, Scratch, TimeEntry};
 
@@ -163,22 +163,23 @@ fn scan_window(
     scratch: &mut Scratch,
     runs: &mut Runs<'_>,
 ) -> Stop {
-    let (crc32c, mut position) = (Some(Crc32c::detect()), *reached);
+    let (crc, mut position) = (Some(Crc::detect()), *reached);
     let stop = loop {
         if position >= limit {
             break Stop::Limit;
         }
 
-        let bytes = match frame::split(&rest[..rest.len().min(largest)], crc32c) {
+        let bytes = match frame::split(&rest[..rest.len().min(largest)], crc) {
             Ok(bytes) => bytes,
             Err(fault) => break Stop::Fault(fault),
         };
-        let added = decode(&borrowed(bytes, position, crc32c), scratch).and_then(
-            |(header, first, count)| match runs.extend(&header, first, count) {
-                true => Ok(()),
-                false => runs.begin((bytes, position), first, count, scratch),
-            },
-        );
+        let added =
+            decode(&borrowed(bytes, position, crc), scratch).and_then(|(header, first, count)| {
+                match runs.extend(&header, first, count) {
+                    true => Ok(()),
+                    false => runs.begin((bytes, position), first, count, scratch),
+                }
+            });
         if let Err(error) = added {
             break match error.is_damage() {
                 true => Stop::Undecodable(BatchHeader::parse(bytes, position), error),
@@ -193,14 +194,14 @@ fn scan_window(
 }
 
 #[inline(always)]
-fn borrowed(bytes: &[u8], position: u64, crc32c: Option<Crc32c>) -> Batch<'_> {
+fn borrowed(bytes: &[u8], position: u64, crc: Option<Crc>) -> Batch<'_> {
     Batch {
         storage: Storage::Borrowed(bytes),
         place: Place {
             path: None,
             position,
         },
-        crc32c,
+        crc,
     }
 }
 

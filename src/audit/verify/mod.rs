@@ -190,7 +190,7 @@ impl Shared<'_> {
         }
         Some(settled(stamps, |is_first| {
             let partition = match directory {
-                Some(directory) if is_first => directory.open_listed(path, Default::default()),
+                Some(directory) if is_first => directory.open_listed(path),
                 _ => Partition::open(path).map_err(Error::listed),
             };
             let means = self.means(spread, is_first);

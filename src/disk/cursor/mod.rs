@@ -10,7 +10,7 @@ use super::segment::Segment;
 use super::tail;
 use super::window::Window;
 use crate::format::batch::{Batch, Place, Storage};
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 use crate::format::frame::{self, Fault, Frame};
 use crate::{BatchHeader, Result};
 
@@ -41,7 +41,7 @@ pub(crate) struct Cursor {
     pub(crate) window: Window,
     /// The file position of the window's buffer.
     origin: u64,
-    pub(crate) crc32c: Option<Crc32c>,
+    pub(crate) crc: Option<Crc>,
     /// Where the batch that was passed last starts in the buffer, while it is there.
     passed: Option<usize>,
     anchor: Option<Anchor>,
@@ -60,7 +60,7 @@ impl Cursor {
             segment: segment.clone(),
             window: Window::default(),
             origin: position,
-            crc32c: segment.options().crc32c(),
+            crc: segment.options().crc(),
             passed: None,
             anchor: None,
             length: segment.file_size(),
@@ -78,7 +78,7 @@ impl Cursor {
                 end: bytes.len(),
             };
             (cursor.origin, cursor.at_end) = (0, true);
-            cursor.crc32c = cursor.crc32c.map(|crc32c| crc32c.over_memory(bytes.len()));
+            cursor.crc = cursor.crc.map(|crc| crc.over_memory(bytes.len()));
         }
         cursor
     }
@@ -114,7 +114,7 @@ impl Cursor {
     /// Passes the next batch, and gives where it lies in the window's buffer.
     #[inline(always)]
     pub(crate) fn next_range(&mut self) -> Result<Option<Range<usize>>> {
-        let size = match frame::split(self.window.unread(), self.crc32c) {
+        let size = match frame::split(self.window.unread(), self.crc) {
             Ok(batch) => batch.len(),
             Err(_) => match self.reach(Depth::Batches)? {
                 Some(size) => size,
@@ -143,7 +143,7 @@ impl Cursor {
         Batch {
             storage: Storage::Borrowed(&self.window.buffer[range]),
             place,
-            crc32c: self.crc32c,
+            crc: self.crc,
         }
     }
 
@@ -161,7 +161,7 @@ impl Cursor {
         Batch {
             storage: Storage::Shared(self.window.buffer.slice(range)),
             place,
-            crc32c: self.crc32c,
+            crc: self.crc,
         }
     }
 
@@ -211,7 +211,7 @@ impl Cursor {
     fn examine(&self, depth: Depth) -> Result<usize, Fault> {
         let unread = self.window.unread();
         if depth == Depth::Batches {
-            return frame::split(unread, self.crc32c).map(<[u8]>::len);
+            return frame::split(unread, self.crc).map(<[u8]>::len);
         }
         let size = Frame::measure(unread)?.size;
         let whole = size <= unread.len()

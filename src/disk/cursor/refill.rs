@@ -173,7 +173,7 @@ impl Cursor {
 
     /// Gives the wrong checksum of a batch that claims a large `size`, or refuses one over the limit.
     fn vet_large_batch(&self, size: usize) -> Result<Option<Checksum>> {
-        if size > TRUSTED_SIZE && self.crc32c.is_some() {
+        if size > TRUSTED_SIZE && self.crc.is_some() {
             let checksum = self.segment.checksum_in_pieces(self.position())?;
             if checksum.is_some_and(|checksum| !checksum.is_valid()) {
                 return Ok(checksum);

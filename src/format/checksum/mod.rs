@@ -36,14 +36,14 @@ impl From<Checksum> for crate::ErrorKind {
 
 /// Both CRCs, with the choice of kernel made once so that short batches do not pay for it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Crc32c {
+pub(crate) struct Crc {
     #[cfg(target_arch = "x86_64")]
     short: short::Kernel,
     /// Whether the bytes come from main memory, rather than from a buffer that was just filled.
     uncached: bool,
 }
 
-impl Crc32c {
+impl Crc {
     #[inline]
     pub(crate) fn detect() -> Self {
         Self {
@@ -61,9 +61,9 @@ impl Crc32c {
         }
     }
 
-    /// As [`Self::of`], for what the checksum of a batch with `count` records covers.
+    /// As [`Self::crc32c`], for what the checksum of a batch with `count` records covers.
     #[inline(always)]
-    pub(crate) fn of_records(self, bytes: &[u8], count: u32) -> u32 {
+    pub(crate) fn crc32c_of_records(self, bytes: &[u8], count: u32) -> u32 {
         let are_large =
             bytes.len() > PIECE && bytes.len() / prefetch::LARGEST_RECORD > count as usize;
         #[cfg(feature = "simd-crc")]
@@ -72,11 +72,11 @@ impl Crc32c {
         }
         #[cfg(not(feature = "simd-crc"))]
         let _ = (are_large, self.uncached);
-        self.of(bytes)
+        self.crc32c(bytes)
     }
 
     #[inline(always)]
-    pub(crate) fn of(self, bytes: &[u8]) -> u32 {
+    pub(crate) fn crc32c(self, bytes: &[u8]) -> u32 {
         #[cfg(target_arch = "x86_64")]
         if let Some(checksum) = self.short.crc32c(bytes) {
             return checksum;
@@ -171,10 +171,10 @@ mod tests {
         let bytes: Vec<u8> = (0..9000_u32)
             .map(|index| (index * index / 7) as u8)
             .collect();
-        let uncached = Crc32c::detect().over_memory(usize::MAX);
+        let uncached = Crc::detect().over_memory(usize::MAX);
         for (start, end) in (0..70).zip((1100..9000).step_by(109)) {
             assert_eq!(
-                uncached.of_records(&bytes[start..end], 1),
+                uncached.crc32c_of_records(&bytes[start..end], 1),
                 crc32c::crc32c(&bytes[start..end])
             );
         }
@@ -182,12 +182,12 @@ mod tests {
 
     #[test]
     fn gives_the_published_check_values() {
-        assert_eq!(Crc32c::detect().of(b"123456789"), 0xe306_9283);
+        assert_eq!(Crc::detect().crc32c(b"123456789"), 0xe306_9283);
         assert_eq!(
             crc32c_append(crc32c_append(0, b"1234"), b"56789"),
             0xe306_9283
         );
-        assert_eq!(Crc32c::detect().crc32(b"123456789"), 0xcbf4_3926);
+        assert_eq!(Crc::detect().crc32(b"123456789"), 0xcbf4_3926);
         assert_eq!(
             crc32_append(crc32_append(0, b"1234"), b"56789"),
             0xcbf4_3926

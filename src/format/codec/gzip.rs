@@ -6,7 +6,7 @@
 use sirocco::inflate;
 
 use super::output::{Failure, Output};
-use crate::format::checksum::Crc32c;
+use crate::format::checksum::Crc;
 
 const HEADER_CHECKSUM: u8 = 0x02;
 const EXTRA: u8 = 0x04;
@@ -80,5 +80,5 @@ fn after_header(member: &[u8]) -> Option<&[u8]> {
 }
 
 fn crc32(bytes: &[u8]) -> u32 {
-    Crc32c::detect().crc32(bytes)
+    Crc::detect().crc32(bytes)
 }
