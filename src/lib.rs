@@ -62,7 +62,7 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `gzip`, `snappy`, `lz4`, `zstd` | yes | that codec; without it, its batches give [`ErrorKind::CodecDisabled`] |
-//! | `simd-crc` | yes | faster checksums, chosen at run time |
+//! | `simd-crc` | yes | faster checksums, chosen at run time; `gzip` turns it on too |
 //! | `parallel` | no | `ParallelBatches`, and all cores for verification and diagnosis |
 //! | `serde` | no | `Serialize` for findings |
 //! | `state` | no | the internal topics, settings files and the diagnosis |
@@ -99,7 +99,7 @@ pub use disk::partition_batches::PartitionBatches;
 pub use disk::seek::TimeMatch;
 pub use disk::segment::Segment;
 pub use disk::stream::BatchStream;
-pub use disk::summary::{LargestTimestamp, Summary, TimestampSource};
+pub use disk::summary::{LargestTimestamp, Summary};
 pub use disk::transactions::OpenTransaction;
 pub use error::{Error, ErrorKind, Result};
 pub use format::batch::Batch;
@@ -112,6 +112,7 @@ pub use format::index::{IndexEntry, OffsetEntry, TimeEntry};
 pub use format::owned::{OwnedBatch, OwnedRecord};
 pub use format::record::{Header, Headers, Record};
 pub use format::records::Records;
+pub use retention::TimestampSource;
 
 /// The small files of a log directory. Each type has `parse` for bytes and `read` for a path.
 pub mod files {

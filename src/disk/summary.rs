@@ -1,28 +1,11 @@
 //! A segment's size, end and largest timestamp.
 
 use super::cursor::Cursor;
-use crate::retention::{self, Policy};
+use crate::retention::{self, Policy, TimestampSource};
 use crate::{BatchHeader, Error, Result, Segment, TimeEntry};
 
 /// Up to this size one read of the log is cheaper than opening the indexes.
 const SCANNED_OUTRIGHT: u64 = 8 << 10;
-
-/// Where a segment's largest timestamp came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize),
-    serde(rename_all = "kebab-case")
-)]
-#[non_exhaustive]
-pub enum TimestampSource {
-    /// The last entry of the time index.
-    Index,
-    /// The batch headers.
-    Headers,
-    /// No batch has a timestamp, so it is the file's modification time.
-    Mtime,
-}
 
 /// The timestamp that retention judges a segment by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

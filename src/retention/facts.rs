@@ -1,6 +1,21 @@
 //! What the deletion rule needs to know about a log.
 
-use crate::TimestampSource;
+/// Where a segment's largest timestamp came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(rename_all = "kebab-case")
+)]
+#[non_exhaustive]
+pub enum TimestampSource {
+    /// The last entry of the time index.
+    Index,
+    /// The batch headers.
+    Headers,
+    /// No batch has a timestamp, so it is the file's modification time.
+    Mtime,
+}
 
 /// What retention sees of one segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,7 +21,7 @@ mod rule;
 mod settings;
 mod verdict;
 
-pub use facts::{LogFacts, SegmentFacts};
+pub use facts::{LogFacts, SegmentFacts, TimestampSource};
 pub use policy::{Cleanup, Policy};
 pub use rule::evaluate;
 pub(crate) use rule::has_expired;
