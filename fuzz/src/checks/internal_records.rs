@@ -1,6 +1,8 @@
 //! Any record of an internal topic is decoded to valid JSON or passed over, and counted in a replay.
 
-use kafka_segment::state::{ClusterMetadata, Decoded, Decoder, Groups, Replay, Transactions};
+use kafka_segment::state::{
+    ClusterMetadata, Decoded, Decoder, Group, Groups, Replay, Transactions,
+};
 use kafka_segment::{Batches, Record, Scratch};
 
 /// In the first byte: a log follows. Otherwise keys and values alternate, with [`SEPARATOR`] between.
@@ -30,7 +32,11 @@ pub fn check(input: &[u8]) {
     };
     let groups = Groups::from_bytes(&log);
     check_counts(&groups.partitions[0].replay);
-    assert!(groups.groups.is_sorted_by(|one, next| one.id < next.id));
+    // Two ids that are not UTF-8 stay two groups, even if they read the same.
+    let is_in_order = |one: &Group, next: &Group| {
+        one.id < next.id || (one.id == next.id && one.id.contains(char::REPLACEMENT_CHARACTER))
+    };
+    assert!(groups.groups.is_sorted_by(is_in_order));
     Transactions::from_bytes(&log)
         .replays
         .values()

@@ -138,6 +138,8 @@ fn finish(
     let minutes = retention.and_then(|minutes| minutes.number());
     let retention_ms = minutes.map_or(i64::MAX, |minutes| minutes.saturating_mul(60_000));
     let mut groups = assemble::assemble(&latest, retention_ms);
+    // An id that is not UTF-8 sorts differently once it is text.
+    groups.sort_by(|a, b| a.id.cmp(&b.id));
     for group in &mut groups {
         (group.partition, group.complete) = (partition, replay.is_complete());
     }
