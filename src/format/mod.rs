@@ -17,6 +17,7 @@ pub(crate) mod producer_snapshot;
 pub(crate) mod record;
 pub(crate) mod records;
 pub(crate) mod txn_index;
+mod usual;
 pub(crate) mod varint;
 
 /// The result of a nom parser. Callers know what they asked for, so its error says nothing.
@@ -27,3 +28,8 @@ pub(crate) type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
 pub(crate) fn present<T: PartialEq + From<i8>>(value: T) -> Option<T> {
     (value != T::from(-1)).then_some(value)
 }
+
+/// Marks a path as unlikely.
+#[cold]
+#[inline(always)]
+pub(crate) fn rarely() {}

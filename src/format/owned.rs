@@ -79,13 +79,13 @@ impl Payload {
     ) -> Result<()> {
         let records = batch.records(scratch)?;
         if batch.header().codec_id() != 0 {
-            self.bytes = Bytes::copy_from_slice(records.rest.as_slice());
+            self.bytes = Bytes::copy_from_slice(records.rest);
             self.rest = 0..self.bytes.len();
         } else {
             if self.bytes.as_ptr_range() != buffer.as_ptr_range() {
                 self.bytes = buffer.clone();
             }
-            self.rest = range_in(buffer, records.rest.as_slice());
+            self.rest = range_in(buffer, records.rest);
         }
         (self.start, self.decoder) = (self.rest.start, records.decoder);
         self.position = batch.place.position;
@@ -99,7 +99,7 @@ impl Payload {
 
     #[inline(always)]
     pub(crate) fn next(&mut self, path: Option<&Arc<Path>>) -> Result<Option<OwnedRecord>> {
-        let mut rest = self.bytes[self.rest.clone()].iter();
+        let mut rest = &self.bytes[self.rest.clone()];
         let payload_position = self.rest.start - self.start;
         let decoded = self.decoder.next(&mut rest);
         self.rest.start = self.rest.end - rest.len();

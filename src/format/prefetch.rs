@@ -23,8 +23,11 @@ pub(crate) fn ahead(record: &[u8], distance: usize) {
     };
     if record.len() <= 4 * LINE {
         lines(0..4);
-    } else if record.len() <= LARGEST_RECORD {
-        lines(0..LARGEST_RECORD / LINE);
+    } else {
+        super::rarely();
+        if record.len() <= LARGEST_RECORD {
+            lines(0..LARGEST_RECORD / LINE);
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::checksum::{Checksum, Crc};
 use super::frame::Frame;
-use super::varint::{self, Input};
-use super::{prefetch, present};
+use super::varint::Input;
+use super::{prefetch, present, rarely, usual};
 
 /// What is wrong with a record.
 pub(crate) type Flaw = &'static &'static str;
@@ -71,28 +71,55 @@ impl<'a> Record<'a> {
     ///
     /// This is the hot loop, where plain slices are more than twice as fast as nom.
     #[inline(always)]
-    pub(crate) fn parse(input: &mut Input<'a>, prefetch_distance: usize) -> Result<Self, Flaw> {
-        let body = sized(input)?.ok_or(NEGATIVE)?;
-        prefetch::ahead(body, prefetch_distance);
-        let mut body = body.iter();
-        let _attributes = body.next().ok_or(CUT_SHORT)?;
-        let timestamp = varint::long(&mut body).ok_or(CUT_SHORT)?;
-        let offset = varint::int(&mut body).ok_or(CUT_SHORT)?.into();
-        let key = sized(&mut body)?;
-        let value = sized(&mut body)?;
-        let headers = if body.as_slice() == [0] {
-            Headers::NONE
-        } else {
-            varint::rarely();
-            Headers::checked(body)?
+    pub(crate) fn parse(input: &mut &'a [u8], prefetch_distance: usize) -> Result<Self, Flaw> {
+        let front = match usual::front(input) {
+            Some(front) => front,
+            None => Front::parse(input)?,
+        };
+        let mut fields = front.fields;
+        *input = front.after;
+        prefetch::ahead(fields.bytes, prefetch_distance);
+        let (value, headers) = match usual::last_value(fields) {
+            Some(value) => (Some(value), Headers::NONE),
+            None => (sized(&mut fields)?, Headers::checked(fields)?),
         };
         Ok(Self {
-            offset,
-            timestamp,
-            key,
+            offset: front.offset,
+            timestamp: front.timestamp,
+            key: front.key,
             value,
             headers,
             message: None,
+        })
+    }
+}
+
+/// A magic 2 record up to its value.
+pub(super) struct Front<'a> {
+    pub(super) timestamp: i64,
+    pub(super) offset: i64,
+    pub(super) key: Option<&'a [u8]>,
+    /// The whole record, read as far as this.
+    pub(super) fields: Input<'a>,
+    /// What follows the record.
+    pub(super) after: &'a [u8],
+}
+
+impl<'a> Front<'a> {
+    #[inline(always)]
+    pub(super) fn parse(input: &'a [u8]) -> Result<Self, Flaw> {
+        let mut whole = Input::new(input);
+        let length = sized(&mut whole)?.ok_or(NEGATIVE)?.len();
+        let (bytes, after) = input.split_at(whole.at);
+        let at = whole.at - length;
+        let mut fields = Input { bytes, at };
+        let _attributes = fields.byte().ok_or(CUT_SHORT)?;
+        Ok(Self {
+            timestamp: fields.long().ok_or(CUT_SHORT)?,
+            offset: fields.int().ok_or(CUT_SHORT)?.into(),
+            key: sized(&mut fields)?,
+            fields,
+            after,
         })
     }
 }
@@ -112,16 +139,11 @@ impl fmt::Debug for Record<'_> {
 /// Takes a varint length and that many bytes. Any negative length means null.
 #[inline(always)]
 fn sized<'a>(input: &mut Input<'a>) -> Result<Option<&'a [u8]>, Flaw> {
-    let zigzag = varint::zigzag(input).ok_or(CUT_SHORT)?;
+    let zigzag = input.zigzag().ok_or(CUT_SHORT)?;
     if zigzag & 1 == 1 {
         return Ok(None);
     }
-    let (bytes, rest) = input
-        .as_slice()
-        .split_at_checked((zigzag >> 1) as usize)
-        .ok_or(CUT_SHORT)?;
-    *input = rest.iter();
-    Ok(Some(bytes))
+    Ok(Some(input.take((zigzag >> 1) as usize).ok_or(CUT_SHORT)?))
 }
 
 /// One header of a record.
@@ -173,19 +195,17 @@ impl<'a> Headers<'a> {
     };
 
     /// `input` must be a count and exactly that many headers.
-    ///
-    /// Out of line, it leaves its registers to the records that have no headers.
-    #[inline(never)]
+    #[inline(always)]
     fn checked(mut input: Input<'a>) -> Result<Self, Flaw> {
-        let count = varint::int(&mut input).ok_or(CUT_SHORT)?;
+        let count = input.int().ok_or(CUT_SHORT)?;
         let headers = Self {
-            encoded: input.as_slice(),
+            encoded: input.rest(),
             remaining: count.try_into().map_err(|_| NEGATIVE)?,
         };
         for _ in 0..count {
             Header::parse(&mut input)?;
         }
-        if input.len() == 0 {
+        if input.rest().is_empty() {
             Ok(headers)
         } else {
             Err(SURPLUS)
@@ -198,10 +218,15 @@ impl<'a> Iterator for Headers<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Header<'a>> {
-        self.remaining = self.remaining.checked_sub(1)?;
-        let mut input = self.encoded.iter();
+        if self.remaining == 0 {
+            return None;
+        }
+        // The hint leaves the caller's registers to the records that have no headers.
+        rarely();
+        self.remaining -= 1;
+        let mut input = Input::new(self.encoded);
         let header = Header::parse(&mut input).ok();
-        self.encoded = input.as_slice();
+        self.encoded = input.rest();
         header
     }
 

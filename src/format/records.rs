@@ -5,8 +5,7 @@ use std::fmt;
 use super::batch::Place;
 use super::header::BatchHeader;
 use super::record::{Flaw, Record};
-use super::varint::{self, Input};
-use super::{legacy, prefetch};
+use super::{legacy, prefetch, rarely};
 use crate::Result;
 
 /// What is needed from a batch to decode its records. It borrows nothing, so the owned form
@@ -35,34 +34,37 @@ impl Decoder {
             prefetch_distance,
             base_offset,
             base_timestamp: header.append_time().unwrap_or(own_base),
-            timestamp_mask: if header.append_time().is_some() {
-                0
-            } else {
-                -1
-            },
+            // Left in sight, the mask becomes a choice that takes two more registers.
+            timestamp_mask: std::hint::black_box(-i64::from(header.append_time().is_none())),
         }
     }
 
     /// Takes the next record off `input`. After a flaw it gives no more.
     #[inline(always)]
-    pub(crate) fn next<'a>(&mut self, input: &mut Input<'a>) -> Result<Option<Record<'a>>, Flaw> {
-        let before = input.as_slice();
+    pub(crate) fn next<'a>(&mut self, input: &mut &'a [u8]) -> Result<Option<Record<'a>>, Flaw> {
+        // Closures here would not always be inlined, and the iterator would then live in memory.
         let parsed = if self.remaining > 0 {
             self.remaining -= 1;
             Record::parse(input, self.prefetch_distance)
-        } else if self.remaining == 0 && before.is_empty() {
+        } else if self.remaining == 0 && input.is_empty() {
             return Ok(None);
         } else {
-            uncounted(before, self.remaining, self.legacy).map(|(record, rest)| {
-                prefetch::ahead(&before[..before.len() - rest.len()], self.prefetch_distance);
-                *input = rest.iter();
-                record
-            })
+            match uncounted(input, self.remaining, self.legacy, self.prefetch_distance) {
+                Ok((record, rest)) => {
+                    *input = rest;
+                    Ok(record)
+                }
+                Err(flaw) => Err(flaw),
+            }
         };
-        let mut record = parsed.inspect_err(|_| {
-            varint::rarely();
-            (self.remaining, *input) = (0, Input::default());
-        })?;
+        let mut record = match parsed {
+            Ok(record) => record,
+            Err(flaw) => {
+                rarely();
+                (self.remaining, *input) = (0, &[]);
+                return Err(flaw);
+            }
+        };
         record.offset = self.base_offset.wrapping_add(record.offset);
         record.timestamp = self
             .base_timestamp
@@ -78,9 +80,14 @@ fn uncounted(
     mut input: &[u8],
     remaining: i32,
     is_legacy: bool,
+    prefetch_distance: usize,
 ) -> Result<(Record<'_>, &[u8]), Flaw> {
     match is_legacy {
-        true => Ok((legacy::parse(&mut input)?, input)),
+        true => {
+            let record = legacy::parse(&mut input)?;
+            prefetch::ahead(record.message.unwrap_or_default(), prefetch_distance);
+            Ok((record, input))
+        }
         false if remaining < 0 => Err(&"the batch's record count is negative"),
         false => Err(&"bytes follow the batch's last record"),
     }
@@ -89,7 +96,7 @@ fn uncounted(
 /// The records of one batch, from [`Batch::records`](crate::Batch::records). It ends after an error.
 #[derive(Clone)]
 pub struct Records<'a> {
-    pub(crate) rest: Input<'a>,
+    pub(crate) rest: &'a [u8],
     pub(crate) decoder: Decoder,
     /// The address of the payload, for positions in errors.
     payload_start: usize,
@@ -100,7 +107,7 @@ impl<'a> Records<'a> {
     #[inline(always)]
     pub(crate) fn new(payload: &'a [u8], decoder: Decoder, place: Place<'a>) -> Self {
         Self {
-            rest: payload.iter(),
+            rest: payload,
             decoder,
             payload_start: payload.as_ptr().addr(),
             place,
@@ -113,11 +120,14 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let start = self.rest.as_slice().as_ptr();
-        let decoded = self.decoder.next(&mut self.rest);
-        decoded
-            .map_err(|flaw| self.place.flawed(start.addr() - self.payload_start, flaw))
-            .transpose()
+        let start = self.rest.as_ptr();
+        match self.decoder.next(&mut self.rest) {
+            Ok(Some(record)) => Some(Ok(record)),
+            Ok(None) => None,
+            Err(flaw) => Some(Err(self
+                .place
+                .flawed(start.addr() - self.payload_start, flaw))),
+        }
     }
 }
 

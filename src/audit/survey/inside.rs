@@ -2,7 +2,7 @@
 
 use super::reader::Source;
 use crate::format::frame;
-use crate::format::varint;
+use crate::format::varint::Input;
 
 /// A record with more headers than this is not followed.
 const MOST_HEADERS: i32 = 256;
@@ -55,9 +55,9 @@ struct Fields<'a>(&'a Source, u64);
 impl Fields<'_> {
     fn number(&mut self) -> Option<i64> {
         let bytes: [u8; 10] = self.0.peek(self.1);
-        let mut rest = bytes.iter();
-        let number = varint::long(&mut rest)?;
-        self.1 += (bytes.len() - rest.len()) as u64;
+        let mut input = Input::new(&bytes);
+        let number = input.long()?;
+        self.1 += input.at as u64;
         Some(number)
     }
 
@@ -119,8 +119,8 @@ impl Lead {
 
     pub(super) fn is_varint(&self, length: u64) -> bool {
         (0..self.0.len()).any(|start| {
-            let mut rest = self.0[start..].iter();
-            varint::long(&mut rest) == Some(length as i64) && rest.next().is_none()
+            let mut input = Input::new(&self.0[start..]);
+            input.long() == Some(length as i64) && input.rest().is_empty()
         })
     }
 }
