@@ -83,6 +83,7 @@ mod format;
 pub mod retention;
 #[cfg(feature = "state")]
 pub mod state;
+mod threads;
 
 pub use disk::batches::{BatchHeaders, Batches};
 pub use disk::committed::{CommittedBatch, CommittedBatches};

@@ -2,43 +2,19 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bytes::Bytes;
 use rustix::fs::{Mode, OFlags};
 
 use super::map::Stable;
+use super::stat::Stat;
 use crate::{Error, Result};
 
 pub(crate) enum Content {
     Memory(Bytes),
     File(File),
-}
-
-/// A file's length and modification time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stat {
-    pub(crate) length: u64,
-    /// Epoch milliseconds.
-    pub(crate) modified: i64,
-}
-
-impl Stat {
-    pub(crate) fn of(file: &File) -> io::Result<Self> {
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("not a regular file"));
-        }
-        let modified = metadata
-            .mtime()
-            .saturating_mul(1000)
-            .saturating_add(metadata.mtime_nsec() / 1_000_000);
-        Ok(Self {
-            length: metadata.len(),
-            modified,
-        })
-    }
 }
 
 /// Opens a regular file for reading. A named pipe is refused rather than waited for.

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use super::content::Content;
 use super::map::Stable;
 use super::names::FileName;
-use super::surroundings;
-use crate::format::frame::all_zero;
+use super::{pieces, surroundings};
+use crate::format::index;
 use crate::{Error, ErrorKind, IndexEntry, OffsetEntry, Result, TimeEntry};
 
 /// A `.index` file.
@@ -116,20 +116,9 @@ impl<E: IndexEntry> Index<E> {
     /// Stale entries that happen to be in order show only against the log: see
     /// [`Segment::offset_entries`](crate::Segment::offset_entries).
     pub fn entries(&self) -> Result<Vec<E>> {
-        let written = self.search(|_| true)?.map_or(0, |(slot, _)| slot + 1);
-        let mut entries: Vec<E> = Vec::new();
-        for entry in self.slots().take(written as usize) {
-            let entry = entry?;
-            let in_order = match entries.last() {
-                Some(previous) => entry.follows(previous),
-                None => entry.can_be_first(self.base_offset),
-            };
-            if !in_order {
-                break;
-            }
-            entries.push(entry);
-        }
-        Ok(entries)
+        pieces::index_entries(self.base_offset, usize::MAX, |buffer, position| {
+            self.read_at(buffer, position)
+        })
     }
 
     /// Whether the file ends in unused slots, as the indexes of an active segment do.
@@ -184,11 +173,9 @@ impl<E: IndexEntry> Index<E> {
             }
             let middle = low + (high - low) / 2;
             let entry = match block.filter(|_| middle > 0) {
-                Some((first, length)) => (buffer[..length]
-                    .chunks_exact(E::SIZE)
-                    .nth((middle - first) as usize))
-                .filter(|slot| !all_zero(slot))
-                .map(|slot| E::parse(slot, self.base_offset)),
+                Some((first, length)) => buffer[..length]
+                    .get((middle - first) as usize * E::SIZE..)
+                    .and_then(|slots| index::written(slots, false, self.base_offset)),
                 None => self.written(middle)?,
             };
             match entry.filter(&accept) {
@@ -202,27 +189,21 @@ impl<E: IndexEntry> Index<E> {
     /// The entry in `slot`, unless the slot is unused.
     fn written(&self, slot: u64) -> Result<Option<E>> {
         let mut buffer = [0; 2 * LARGEST_SLOT];
-        let Some((this, next)) = self
-            .read(slot, &mut buffer[..2 * E::SIZE])?
-            .split_at_checked(E::SIZE)
-        else {
-            return Ok(None);
-        };
-        // Timestamp 0 at the base offset is all zeros. It is real if it stands alone or is followed.
-        let real_zero = E::MAY_START_WITH_ZERO && slot == 0 && (next.is_empty() || !all_zero(next));
-        Ok((real_zero || !all_zero(this)).then(|| E::parse(this, self.base_offset)))
+        let slots = self.read(slot, &mut buffer[..2 * E::SIZE])?;
+        Ok(index::written(slots, slot == 0, self.base_offset))
     }
 
     fn read<'b>(&self, slot: u64, buffer: &'b mut [u8]) -> Result<&'b [u8]> {
-        let position = slot * E::SIZE as u64;
-        match (
-            self.content.read_at(buffer, position, self.length),
-            &self.path,
-        ) {
-            (Ok(count), _) => Ok(&buffer[..count]),
-            (Err(error), Some(path)) => Err(Error::io(error, path).at(position)),
-            (Err(error), None) => Err(ErrorKind::Io(error).into()),
-        }
+        let count = self.read_at(buffer, slot * E::SIZE as u64)?;
+        Ok(&buffer[..count])
+    }
+
+    fn read_at(&self, buffer: &mut [u8], position: u64) -> Result<usize> {
+        let read = self.content.read_at(buffer, position, self.length);
+        read.map_err(|error| match &self.path {
+            Some(path) => Error::io(error, path).at(position),
+            None => ErrorKind::Io(error).into(),
+        })
     }
 }
 

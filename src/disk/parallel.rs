@@ -1,61 +1,29 @@
 //! Decoding on all cores.
 
-use std::sync::{Mutex, PoisonError};
-
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
+use crate::format::codec::SharedScratch;
 use crate::{Batch, ErrorKind, Records, Result, Scratch};
 
 /// The stored bytes, and the most batches, that a thread takes at a time.
 const SHARE: usize = 512 << 10;
 const SHARE_BATCHES: usize = 512;
-/// What each thread may decompress on its own. Few batches are larger.
-const OWN_LIMIT: usize = 4 << 20;
 
-/// One limit on decompression for any number of threads.
-///
-/// Each thread has a small scratch. A batch that outgrows it waits for the one large scratch, so
-/// memory does not grow with the limit times the threads.
-#[derive(Debug)]
-pub(crate) struct SharedScratch {
-    large: Mutex<Scratch>,
-    limit: usize,
-}
-
-impl SharedScratch {
-    pub(crate) fn new(limit: usize) -> Self {
-        Self {
-            large: Mutex::new(Scratch::with_limit(limit)),
-            limit,
+#[inline(always)]
+fn with_records<T>(
+    batch: &Batch<'_>,
+    (own, shared): (&mut Scratch, &SharedScratch),
+    visit: impl FnOnce(Records<'_>) -> Result<T>,
+) -> Result<T> {
+    let mut large;
+    let records = match batch.records(own) {
+        Err(error) if matches!(error.kind(), ErrorKind::LimitExceeded { .. }) => {
+            large = shared.large();
+            batch.records(&mut large)?
         }
-    }
-
-    /// The scratch for one thread to pass to [`Self::with_records`].
-    pub(crate) fn own(&self) -> Scratch {
-        Scratch::with_limit(self.limit.min(OWN_LIMIT))
-    }
-
-    /// `visit` must not wait for other tasks of the pool, since it may hold the large scratch.
-    #[inline(always)]
-    pub(crate) fn with_records<T>(
-        &self,
-        batch: &Batch<'_>,
-        own: &mut Scratch,
-        visit: impl FnOnce(Records<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let mut large;
-        let records = match batch.records(own) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::LimitExceeded { .. })
-                    && self.limit > OWN_LIMIT =>
-            {
-                large = self.large.lock().unwrap_or_else(PoisonError::into_inner);
-                batch.records(&mut large)?
-            }
-            records => records?,
-        };
-        visit(records)
-    }
+        records => records?,
+    };
+    visit(records)
 }
 
 /// Decodes batches on all of rayon's threads. Any iterator over batches has it.
@@ -103,7 +71,7 @@ pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized
             let own = own.get_or_insert_with(|| shared.own());
             let mapped = share.into_iter().map(|batch| {
                 let batch = batch?;
-                shared.with_records(&batch, own, |records| map(&batch, records))
+                with_records(&batch, (own, &shared), |records| map(&batch, records))
             });
             mapped.collect::<Vec<Result<T>>>()
         };

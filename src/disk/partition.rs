@@ -8,7 +8,7 @@ use super::listing::Listing;
 use super::log_dir::CheckpointKind;
 use super::map::Stable;
 use super::names::{FileKind, FileName, FileState, PartitionName, PartitionState};
-use super::surroundings;
+use super::{stat, surroundings};
 use crate::error::optional;
 use crate::files::{LeaderEpochCheckpoint, PartitionMetadata};
 use crate::{Error, ErrorKind, KafkaId, LogDir, OpenOptions, Result, Segment, TimeMatch};
@@ -175,14 +175,13 @@ impl Partition {
 
     /// The bytes in all of the directory's files. Sparse indexes count for the blocks that they take.
     pub fn disk_usage(&self) -> Result<u64> {
-        use std::os::unix::fs::MetadataExt;
         self.files().try_fold(0, |total: u64, file| {
             let metadata = optional(
                 file.path
                     .symlink_metadata()
                     .map_err(|error| Error::io(error, &file.path)),
             )?;
-            Ok(total + metadata.map_or(0, |metadata| metadata.len().min(metadata.blocks() * 512)))
+            Ok(total + metadata.as_ref().map_or(0, stat::size_on_disk))
         })
     }
 

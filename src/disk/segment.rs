@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-use super::content::{Content, Stat};
-use super::cursor::{Cursor, READ_SIZE};
+use super::content::Content;
+use super::cursor::Cursor;
 use super::map::Stable;
 use super::names::{FileKind, FileName};
-use super::surroundings;
+use super::stat::Stat;
+use super::{pieces, surroundings};
 use crate::error::optional;
 use crate::format::checksum::Checksum;
 use crate::format::frame::{self, Frame};
@@ -196,20 +197,9 @@ impl Segment {
         let Ok(frame) = Frame::measure(&head) else {
             return Ok(None);
         };
-        let mut piece = vec![0; READ_SIZE.min(frame.size)];
-        let (mut done, mut computed) = (frame.covered_from(), 0);
-        while done < frame.size {
-            let wanted = piece.len().min(frame.size - done);
-            if self.read_at(&mut piece[..wanted], position + done as u64)? < wanted {
-                return Ok(None);
-            }
-            computed = frame.append_checksum(computed, &piece[..wanted]);
-            done += wanted;
-        }
-        Ok(Some(Checksum {
-            stored: frame.stored_checksum(&head),
-            computed,
-        }))
+        pieces::checksum(frame, (&head, position), |buffer, at| {
+            self.read_at(buffer, at)
+        })
     }
 
     /// The directory, and the name if it is one of Kafka's.

@@ -1,17 +1,14 @@
 //! What it means when the bytes at a position of a log are not a whole, intact batch.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
-use super::content::Stat;
 use super::names::{FileKind, FileState};
 use super::segment::Segment;
-use super::surroundings;
+use super::stat::Stat;
+use super::{pieces, surroundings};
 use crate::format::frame::{self, Fault, Frame};
 use crate::{ErrorKind, Result};
 
-const CHUNK: usize = 64 << 10;
-/// A file written this recently may have a writer that holds no lock, such as a copy.
-const RECENT: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// One look at a fault. Two equal looks show that nothing is being written there.
@@ -37,12 +34,7 @@ impl Look {
 
     /// Gives a writer that may be in the middle of this batch the time to go on.
     pub(crate) fn wait_if_recent(&self) {
-        let modified = UNIX_EPOCH + Duration::from_millis(self.stat.modified.max(0).unsigned_abs());
-        if self.is_torn()
-            && SystemTime::now()
-                .duration_since(modified)
-                .is_ok_and(|age| age < RECENT)
-        {
+        if self.is_torn() && self.stat.is_recent() {
             std::thread::sleep(PAUSE);
         }
     }
@@ -95,21 +87,8 @@ fn is_indexed_past(segment: &Segment, position: u64, length: u64) -> bool {
     })
 }
 
-fn zeros_from(segment: &Segment, mut position: u64, length: u64) -> Result<bool> {
-    let mut chunk = vec![0; CHUNK];
-    while let Some(data) = segment
-        .content()
-        .skip_hole(position)
-        .filter(|data| *data < length)
-    {
-        let count = segment.read_at(&mut chunk, data)?;
-        if !frame::all_zero(&chunk[..count]) {
-            return Ok(false);
-        }
-        if count == 0 {
-            break;
-        }
-        position = data + count as u64;
-    }
-    Ok(true)
+fn zeros_from(segment: &Segment, position: u64, length: u64) -> Result<bool> {
+    pieces::all_zero(segment.content(), position..length, |buffer, at| {
+        segment.read_at(buffer, at)
+    })
 }

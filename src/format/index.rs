@@ -4,6 +4,7 @@ use nom::number::complete::{be_i32, be_i64, be_u32};
 use nom::sequence::Tuple;
 
 use super::Parsed;
+use super::frame::all_zero;
 use crate::BatchHeader;
 
 /// An entry of a `.index` file: a batch starts at `position`, and all before it are below `offset`.
@@ -37,6 +38,17 @@ impl TimeEntry {
 pub trait IndexEntry: Copy + sealed::Slot {}
 impl IndexEntry for OffsetEntry {}
 impl IndexEntry for TimeEntry {}
+
+/// The entry at the front of `slots`, unless that slot is unused.
+///
+/// Timestamp 0 at the base offset is all zeros. It is real if it stands alone or is followed.
+pub(crate) fn written<E: IndexEntry>(slots: &[u8], is_first: bool, base_offset: i64) -> Option<E> {
+    let (slot, rest) = slots.split_at_checked(E::SIZE)?;
+    let next = &rest[..rest.len().min(E::SIZE)];
+    let is_real_zero =
+        || E::MAY_START_WITH_ZERO && is_first && (next.is_empty() || !all_zero(next));
+    (!all_zero(slot) || is_real_zero()).then(|| E::parse(slot, base_offset))
+}
 
 pub(crate) mod sealed {
     /// How one kind of index lays out and orders its entries.

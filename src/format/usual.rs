@@ -80,7 +80,7 @@ mod tests {
         prop_oneof![3 => (0..64u8).prop_map(|n| 2 * n), 1 => 0..4u8, 1 => any::<u8>()]
     }
 
-    fn parts(front: Front<'_>) -> (i64, i64, Option<&[u8]>, &[u8], usize, &[u8]) {
+    fn parts(front: Front<'_>) -> impl PartialEq + std::fmt::Debug {
         let Input { bytes, at } = front.fields;
         (
             front.timestamp,

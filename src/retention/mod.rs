@@ -25,6 +25,8 @@ pub use facts::{LogFacts, SegmentFacts, TimestampSource};
 pub use policy::{Cleanup, Policy};
 pub use rule::evaluate;
 pub(crate) use rule::has_expired;
+#[cfg(feature = "state")]
+pub(crate) use rule::{CLOCK_ALLOWANCE_MS, expiry, is_future};
 pub use settings::{Level, Setting, Settings, Source};
 pub use verdict::{Fate, KeepReason, Kept, Rule, Verdict};
 

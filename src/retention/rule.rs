@@ -3,7 +3,7 @@
 use super::{Fate, KeepReason, Kept, LogFacts, Policy, Rule, SegmentFacts, Verdict};
 
 /// How far ahead of the broker's clock Kafka 4 lets a timestamp be by default.
-const CLOCK_ALLOWANCE_MS: i64 = 3_600_000;
+pub(crate) const CLOCK_ALLOWANCE_MS: i64 = 3_600_000;
 
 /// What one retention check at `now`, in epoch milliseconds, does with each segment of `log`.
 ///
@@ -41,6 +41,15 @@ pub fn evaluate(log: &LogFacts, policy: &Policy, now: i64) -> Vec<Verdict> {
 
 pub(crate) fn has_expired(timestamp: i64, limit: u64, now: i64) -> bool {
     i128::from(now) - i128::from(timestamp) > i128::from(limit)
+}
+
+/// The first moment at which [`has_expired`] holds.
+pub(crate) fn expiry(timestamp: i64, limit: u64) -> Option<i64> {
+    timestamp.checked_add_unsigned(limit)?.checked_add(1)
+}
+
+pub(crate) fn is_future(timestamp: i64, now: i64) -> bool {
+    timestamp > now.saturating_add(CLOCK_ALLOWANCE_MS)
 }
 
 struct Check<'a> {
@@ -150,7 +159,7 @@ impl Check<'_> {
             KeepReason::NoTimeLimit
         } else if qualifies(Rule::Time) {
             KeepReason::Blocked
-        } else if (self.timestamp)(segment) > self.now.saturating_add(CLOCK_ALLOWANCE_MS) {
+        } else if is_future((self.timestamp)(segment), self.now) {
             KeepReason::FutureTimestamp
         } else {
             KeepReason::WithinRetention
@@ -164,7 +173,7 @@ impl Check<'_> {
         Kept {
             reason,
             behind: limit.and(holders.first()).map(|holder| holder.base_offset),
-            until: limit.and_then(|limit| latest.checked_add_unsigned(limit)?.checked_add(1)),
+            until: limit.and_then(|limit| expiry(latest, limit)),
         }
     }
 }

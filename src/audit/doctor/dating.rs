@@ -3,7 +3,7 @@
 //! Every answer errs on the side of youth, since advice to delete rests on it.
 
 use super::{DAY, HOUR, TimeUnit};
-use crate::retention::SegmentFacts;
+use crate::retention::{SegmentFacts, is_future};
 use crate::{Result, Scratch, Segment, TimestampSource};
 
 /// 2011, when Kafka came out. No broker wrote a file before that, and no unit is guessed below it.
@@ -55,15 +55,6 @@ impl Reading {
             _ => None,
         }
     }
-}
-
-/// Kafka 4 lets a producer's clock be an hour ahead.
-pub(super) fn first_future(now: i64) -> i64 {
-    now.saturating_add(HOUR + 1)
-}
-
-pub(super) fn is_future(timestamp: i64, now: i64) -> bool {
-    timestamp >= first_future(now)
 }
 
 pub(super) fn is_ancient(timestamp: i64, now: i64) -> bool {

@@ -9,7 +9,7 @@ use super::patient::Patient;
 use super::site::{Site, Ward};
 use super::{Diagnosis, Directory, Finding, LogDirReport, Mark, Remedy, Standing, count};
 use crate::audit::Severity;
-use crate::{EntryKind, LogDir, LogDirEntry, Partition, Result};
+use crate::{EntryKind, LogDir, LogDirEntry, Partition, Result, threads};
 
 /// What came of one name in a log directory.
 #[derive(Default)]
@@ -40,14 +40,14 @@ fn log_dir(site: &Site<'_>, log_dir: &LogDir, diagnosis: &mut Diagnosis) -> Resu
     let mut charts = if site.broker.covers_all_of(log_dir) {
         let entries = log_dir.entries()?;
         ward = Ward::new(site, log_dir, entries.len());
-        each(&entries, |entry| listed(&ward, entry))
+        threads::map_with_files(&entries, |entry| listed(&ward, entry))
     } else {
         let asked = site.broker.partitions().filter_map(Result::ok);
         let here: Vec<_> = asked
             .filter(|partition| same_directory(partition.log_dir(), log_dir))
             .collect();
         ward = Ward::new(site, log_dir, here.len());
-        each(&here, |partition| examined(&ward, partition))
+        threads::map_with_files(&here, |partition| examined(&ward, partition))
     };
     diagnosis.findings.extend(volume::check(&ward, &mut charts));
     diagnosis.findings.extend(byte_limit::check(&charts));
@@ -71,23 +71,6 @@ fn log_dir(site: &Site<'_>, log_dir: &LogDir, diagnosis: &mut Diagnosis) -> Resu
 fn same_directory(one: &LogDir, other: &LogDir) -> bool {
     let real = |log_dir: &LogDir| log_dir.path().canonicalize().ok();
     one.path() == other.path() || real(one) == real(other)
-}
-
-fn each<T: Sync>(items: &[T], examine: impl Fn(&T) -> Chart + Send + Sync) -> Vec<Chart> {
-    #[cfg(feature = "parallel")]
-    {
-        use rayon::prelude::*;
-        // A thread holds three files at most, so this keeps well within 256 descriptors.
-        const MOST_THREADS: usize = 32;
-        let least_share = match rayon::current_num_threads() > MOST_THREADS {
-            true => items.len().div_ceil(MOST_THREADS),
-            false => 1,
-        };
-        let shares = items.par_iter().with_min_len(least_share.max(1));
-        shares.map(examine).collect()
-    }
-    #[cfg(not(feature = "parallel"))]
-    items.iter().map(examine).collect()
 }
 
 fn listed(ward: &Ward<'_>, entry: &LogDirEntry) -> Chart {

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 
 use super::dating::credible_mtime;
 use super::patient::Patient;
-use super::{HOUR, MINUTE, OrphanReason, site};
+use super::{HOUR, MINUTE, OrphanReason};
 use crate::disk::small_files;
+use crate::disk::stat::Stat;
 use crate::disk::surroundings::META_PROPERTIES;
 use crate::state::{Broker, ClusterMetadata, MetaProperties, Registration};
 use crate::{KafkaId, LogDir};
@@ -150,7 +151,7 @@ impl<'a> Witness<'a> {
         // Records can be backdated, so it takes a file's time to show when the directory was made.
         let by_files = || {
             let stat = patient.path().join("partition.metadata").metadata().ok();
-            let created = stat.and_then(|stat| credible_mtime(site::modified(&stat)));
+            let created = stat.and_then(|stat| credible_mtime(Stat::from(&stat).modified));
             created.is_some()
                 && created.max(patient.last_write()) < Some(end.saturating_sub(CLOCK_SKEW))
         };

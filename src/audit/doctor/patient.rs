@@ -9,7 +9,7 @@ use super::{Mark, Stretch};
 use crate::display::Span;
 use crate::retention::{
     Fate, KeepReason, Policy, RetentionReport, Rule, SegmentFacts, Setting, Settings, Verdict,
-    has_expired,
+    expiry, has_expired, is_future,
 };
 use crate::state::Replicas;
 use crate::{BatchHeader, Error, ErrorKind, KafkaId, Partition, PartitionName, Result, Segment};
@@ -166,8 +166,7 @@ impl<'a> Patient<'a> {
 
     /// The first moment at which something of this date has expired.
     pub fn expiry_of(&self, time: i64) -> Option<i64> {
-        time.checked_add_unsigned(self.policy.time_limit()?)?
-            .checked_add(1)
+        expiry(time, self.policy.time_limit()?)
     }
 
     pub fn real_date(&self, segment: &SegmentFacts) -> Option<i64> {
@@ -190,7 +189,7 @@ impl<'a> Patient<'a> {
     }
 
     pub fn is_future(&self, segment: &SegmentFacts) -> bool {
-        dating::stamped(segment).is_some_and(|timestamp| dating::is_future(timestamp, self.now))
+        dating::stamped(segment).is_some_and(|timestamp| is_future(timestamp, self.now))
     }
 
     pub fn is_ancient(&self, segment: &SegmentFacts) -> bool {

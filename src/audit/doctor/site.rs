@@ -99,24 +99,3 @@ impl<'a> Ward<'a> {
             .filter(|&user| user != 0 && user != directory.uid() && !shared)
     }
 }
-
-/// When a file was last written, in epoch milliseconds.
-pub(super) fn modified(stat: &Metadata) -> i64 {
-    milliseconds(stat.mtime(), stat.mtime_nsec())
-}
-
-/// When a file was last written or renamed.
-pub(super) fn changed(stat: &Metadata) -> i64 {
-    milliseconds(stat.ctime(), stat.ctime_nsec())
-}
-
-fn milliseconds(seconds: i64, nanoseconds: i64) -> i64 {
-    seconds
-        .saturating_mul(1000)
-        .saturating_add(nanoseconds / 1_000_000)
-}
-
-/// The bytes that a file takes. A sparse index counts for its blocks.
-pub(super) fn size(stat: &Metadata) -> u64 {
-    stat.len().min(stat.blocks().saturating_mul(512))
-}

@@ -8,6 +8,7 @@ use super::writer::Writer;
 use crate::audit::survey::reader::{Reader, Source};
 use crate::audit::survey::scan::Role;
 use crate::disk::cursor::READ_SIZE;
+use crate::disk::pieces;
 use crate::files::LeaderEpoch;
 use crate::format::checksum::Crc;
 use crate::format::frame::{self, Frame};
@@ -66,17 +67,12 @@ impl Copier<'_> {
         self.writer
             .announce(&header, Role::of_header(&header, None))?;
         self.writer.write(&head[..frame.covered_from()])?;
-        let (mut done, mut checksum) = (frame.covered_from(), 0);
-        while let piece @ [_, ..] = reader.at(position + done as u64, 1)
-            && done < frame.size
-        {
-            let piece = &piece[..piece.len().min(frame.size - done)];
-            checksum = frame.append_checksum(checksum, piece);
-            self.writer.write(piece)?;
-            done += piece.len();
-        }
-        let is_intact = done == frame.size && checksum == frame.stored_checksum(&head);
-        is_intact
+        let checksum = pieces::checksum(frame, (&head, position), |buffer, at| {
+            let count = source.fill(buffer, at);
+            self.writer.write(&buffer[..count]).map(|()| count)
+        })?;
+        checksum
+            .is_some_and(|checksum| checksum.is_valid())
             .then_some(header.size())
             .ok_or_else(|| changed(source, position))
     }

@@ -20,7 +20,7 @@ mod target;
 mod writer;
 
 use std::path::Path;
-use std::sync::Mutex;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use copy::Copier;
@@ -30,6 +30,7 @@ use target::Staging;
 use writer::Writer;
 
 use super::survey::Means;
+use crate::format::codec::SharedScratch;
 use crate::{Error, Partition, Result, Scratch};
 
 /// Copies each sound batch of `partition`, unchanged, into `new_dir`, and rebuilds the indexes.
@@ -63,7 +64,10 @@ pub fn salvage_with_progress(
         let done = done.fetch_add(bytes, Ordering::Relaxed) + bytes;
         progress(done.min(total), total);
     };
-    let planned = plan::plan(&partition, &Means::new(&Mutex::default(), &advance, true))?;
+    let planned = plan::plan(
+        &partition,
+        &Means::new(&SharedScratch::default(), &advance, true),
+    )?;
     let salvaged = write(&partition, planned, &staging, &advance)?;
     staging.publish()?;
     Ok(salvaged)

@@ -7,13 +7,12 @@
 use std::ops::Range;
 
 use super::reader::{Reader, Source};
-use crate::format::checksum::Checksum;
+use crate::disk::pieces;
+use crate::format::checksum::{CASTAGNOLI, Checksum, IEEE, times_x};
 use crate::format::frame::{self, Frame};
 
 /// The distance between the prefixes that are remembered.
 const STRIDE: usize = 1 << 10;
-/// The bit-reflected polynomials of CRC-32 and CRC-32C.
-const POLYNOMIALS: [u32; 2] = [0xedb8_8320, 0x82f6_3b78];
 
 pub(super) struct Checksums<'a> {
     /// For the starts and for the ends of ranges, which each tend to lie close together.
@@ -50,7 +49,7 @@ impl<'a> Checksums<'a> {
 
     fn of_range(&mut self, frame: Frame, range: Range<u64>) -> u32 {
         let kind = usize::from(frame.magic == 2);
-        let (table, polynomial) = (&mut self.tables[kind], POLYNOMIALS[kind]);
+        let (table, polynomial) = (&mut self.tables[kind], [IEEE, CASTAGNOLI][kind]);
         if !(table.origin..table.origin + (table.sums.len() * STRIDE) as u64).contains(&range.start)
         {
             (table.origin, table.sums) = (range.start, vec![0]);
@@ -62,23 +61,18 @@ impl<'a> Checksums<'a> {
 }
 
 /// As [`Checksums::of`], but each byte leaves the page cache as soon as it has been read.
-pub(super) fn streamed(source: &Source, frame: Frame, head: &[u8], position: u64) -> Checksum {
+pub(super) fn streamed(
+    source: &Source,
+    frame: Frame,
+    head: &[u8],
+    position: u64,
+) -> Option<Checksum> {
     let source = Source::of(source.segment.clone());
-    let (mut reader, end) = (Reader::new(&source), position + frame.size as u64);
-    let (mut at, mut computed) = (position + frame.covered_from() as u64, 0);
-    while at < end {
+    let read = |buffer: &mut [u8], at: u64| {
         source.pass(at);
-        let bytes = reader.until(at, 1, end);
-        let bytes = &bytes[..bytes.len().min((end - at) as usize)];
-        computed = frame.append_checksum(computed, bytes);
-        at = if bytes.is_empty() {
-            end
-        } else {
-            at + bytes.len() as u64
-        };
-    }
-    let stored = frame.stored_checksum(head);
-    Checksum { stored, computed }
+        Ok(source.fill(buffer, at))
+    };
+    pieces::checksum(frame, (head, position), read).ok()?
 }
 
 impl Prefixes {
@@ -113,7 +107,7 @@ fn multiply(mut left: u32, mut right: u32, polynomial: u32) -> u32 {
     let mut product = 0;
     while left != 0 {
         product ^= right * (left >> 31);
-        right = right >> 1 ^ (polynomial * (right & 1));
+        right = times_x(right, 1, polynomial);
         left <<= 1;
     }
     product

@@ -7,15 +7,13 @@ mod order;
 pub(crate) mod reader;
 mod resync;
 pub(crate) mod scan;
-pub(crate) mod threads;
+
 pub(crate) mod walk;
 
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Mutex;
-use std::time::Duration;
 
 use index_file::IndexFile;
 use reader::Source;
@@ -23,13 +21,11 @@ use scan::Run;
 
 use super::verify::{Code, Offsets};
 use crate::files::ProducerSnapshot;
+use crate::format::codec::SharedScratch;
 use crate::{
     CheckpointKind, Error, FileKind, FileName, FileState, IndexEntry, OffsetEntry, Partition,
-    Result, Scratch, TimeEntry,
+    Result, TimeEntry,
 };
-
-/// A file written this recently may have a writer that holds no lock.
-pub(crate) const RECENT: Duration = Duration::from_secs(1);
 
 /// What other files say about a log.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,8 +68,7 @@ impl Witnesses<'_> {
 
 /// What the walks along one partition may use.
 pub(crate) struct Means<'a> {
-    /// The one scratch of full size, whatever the number of threads.
-    large: &'a Mutex<Scratch>,
+    scratch: &'a SharedScratch,
     /// Takes the bytes that were passed since its last call.
     progress: &'a (dyn Fn(u64) + Sync),
     /// Whether to spread each log over all cores.
@@ -83,12 +78,12 @@ pub(crate) struct Means<'a> {
 
 impl<'a> Means<'a> {
     pub(crate) fn new(
-        large: &'a Mutex<Scratch>,
+        scratch: &'a SharedScratch,
         progress: &'a (dyn Fn(u64) + Sync),
         spread: bool,
     ) -> Self {
         Self {
-            large,
+            scratch,
             progress,
             spread,
             has_met_bomb: Cell::new(false),
@@ -174,7 +169,7 @@ impl SegmentFiles {
             offsets: entries_of(&self.offset_index),
             times: entries_of(&self.time_index),
             is_last: next_base.is_none(),
-            is_live: is_running || self.log.was_modified_within(RECENT),
+            is_live: is_running || self.log.stat().is_recent(),
         }
     }
 }

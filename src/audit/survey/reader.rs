@@ -1,22 +1,19 @@
 //! Positioned reads that go on past a bad sector and spare the page cache.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, UNIX_EPOCH};
+use std::sync::Mutex;
 
 use crate::disk::content::Content;
 use crate::disk::cursor::READ_SIZE;
 use crate::disk::page_cache::CacheGuard;
-use crate::disk::tail;
-use crate::format::frame::{self, all_zero};
+use crate::disk::stat::Stat;
+use crate::disk::{pieces, tail};
+use crate::format::frame;
+use crate::threads::lock;
 use crate::{Error, OpenOptions, Result, Segment};
 
 /// The unit in which a disk fails.
 const SECTOR: usize = 4 << 10;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// One file, up to the length that it had when it was opened. Threads share it.
 pub(crate) struct Source {
@@ -79,6 +76,17 @@ impl Source {
         done
     }
 
+    /// [`Self::fill`] in the form that [`pieces`] takes.
+    pub(crate) fn reading(&self) -> impl FnMut(&mut [u8], u64) -> Result<usize> {
+        |buffer, position| Ok(self.fill(buffer, position))
+    }
+
+    /// Whether only zeros lie between `position` and the end.
+    pub(crate) fn is_zero_from(&self, position: u64) -> bool {
+        let bytes = position..self.length;
+        pieces::all_zero(self.segment.content(), bytes, self.reading()).unwrap_or(false)
+    }
+
     /// The bytes at `position`, filled up with zeros past the end.
     pub(crate) fn peek<const LENGTH: usize>(&self, position: u64) -> [u8; LENGTH] {
         let mut bytes = [0; LENGTH];
@@ -112,10 +120,8 @@ impl Source {
         *passed = position.max(*passed);
     }
 
-    pub(crate) fn was_modified_within(&self, limit: Duration) -> bool {
-        let modified = Duration::from_millis(self.segment.stat().modified.unsigned_abs());
-        let age = UNIX_EPOCH.checked_add(modified).map(|time| time.elapsed());
-        matches!(age, Some(Ok(age)) if age < limit)
+    pub(crate) fn stat(&self) -> Stat {
+        self.segment.stat()
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -179,18 +185,5 @@ impl<'a> Reader<'a> {
     /// What would be the header of a batch at `position`.
     pub(crate) fn head(&mut self, position: u64) -> [u8; frame::HEADER] {
         tail::head(self.at(position, frame::HEADER))
-    }
-
-    /// Whether only zeros lie between `position` and the end. Holes of a sparse file are not read.
-    pub(crate) fn is_zero_from(&mut self, mut position: u64) -> bool {
-        while position < self.source.length {
-            let bytes = self.until(position, 1, position + 16 * SECTOR as u64);
-            if bytes.is_empty() || !all_zero(bytes) {
-                return bytes.is_empty();
-            }
-            let next = position + bytes.len() as u64;
-            position = self.source.next_data(next);
-        }
-        true
     }
 }

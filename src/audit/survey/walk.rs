@@ -8,27 +8,29 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::order::Order;
-use super::reader::{Reader, Source, lock};
+use super::reader::{Reader, Source};
 use super::resync::{self, Resync};
 use super::scan::{Role, Run, Scanned, Stop, scan};
-use super::{Code, Loss, Means, Piece, Witnesses, checksums, threads};
+use super::{Code, Loss, Means, Piece, Witnesses, checksums};
 use crate::disk::cursor::READ_SIZE;
 use crate::disk::surroundings;
+use crate::format::codec::SharedScratch;
 use crate::format::frame::{self, Fault, Frame};
+use crate::threads::{self, lock};
 use crate::{BatchHeader, Error, ErrorKind, Scratch};
 
 const CHUNK: u64 = READ_SIZE as u64;
-/// What a thread may hold of a batch, stored and decompressed. Larger ones take turns.
+/// What a thread may hold of a stored batch. Larger ones take turns.
 const OWN_BATCH: usize = 2 << 20;
-const OWN_SCRATCH: usize = 4 << 20;
+
 /// The bytes that lying lengths may waste, beyond the file's own, before each must prove itself.
 const PATIENCE: u64 = 16 << 20;
 
 struct Tools<'a>(Reader<'a>, Scratch);
 
 impl<'a> Tools<'a> {
-    fn new(source: &'a Source) -> Self {
-        Self(Reader::new(source), Scratch::with_limit(OWN_SCRATCH))
+    fn new(source: &'a Source, scratch: &SharedScratch) -> Self {
+        Self(Reader::new(source), scratch.own())
     }
 
     fn scan(&mut self, witnesses: &Witnesses<'_>, bytes: Range<u64>, largest: usize) -> Scanned {
@@ -73,7 +75,7 @@ pub(crate) fn walk(
         means,
         order: Order::new(witnesses, sink),
         resync: Resync::new(source, witnesses),
-        tools: Tools::new(source),
+        tools: Tools::new(source, means.scratch),
         spare_tools: Mutex::default(),
         ahead: VecDeque::new(),
         scouted_until: 0,
@@ -122,8 +124,11 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
         let next = |start: &u64| Some(chunk_end(*start, source)).filter(|end| *end < source.length);
         let starts = std::iter::successors(Some(position), next);
         let starts: Vec<u64> = starts.take(threads::count().clamp(32, 64)).collect();
+        let scratch = self.means.scratch;
         let scanned = threads::map(&starts, |&start| {
-            let mut tools = lock(spare).pop().unwrap_or_else(|| Tools::new(source));
+            let mut tools = lock(spare)
+                .pop()
+                .unwrap_or_else(|| Tools::new(source, scratch));
             let end = chunk_end(start, source);
             let start = match start == position {
                 true => Some(start),
@@ -170,7 +175,8 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
             }
             // After one lie, more may follow, and each would read the same bytes again.
             let checksum = match frame.size as u64 > PATIENCE && !self.has_met_fault {
-                true => checksums::streamed(self.source, frame, &head, position),
+                true => checksums::streamed(self.source, frame, &head, position)
+                    .ok_or(Fault::Short { needed: frame.size })?,
                 false => self.resync.checksum(frame, &head, position),
             };
             let fault = Fault::Checksum(checksum);
@@ -180,7 +186,7 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
             return self.pass_damage(position, fault);
         }
         let scanned = {
-            let mut large = lock(self.means.large);
+            let mut large = self.means.scratch.large();
             // Each bomb would cost the whole limit again.
             let scratch = match self.means.has_met_bomb.get() {
                 true => &mut self.tools.1,
@@ -214,7 +220,9 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
         if self.walked.invalid_from.is_none() && !self.passes_for_magic_2(head, position) {
             self.walked.invalid_from = Some(position);
         }
-        let is_zero = self.tools.0.is_zero_from(position) && !self.source.has_failed();
+        let is_zero = frame::all_zero(&head)
+            && self.source.is_zero_from(position)
+            && !self.source.has_failed();
         if is_zero && self.is_preallocated() {
             return length;
         }

@@ -6,7 +6,7 @@ use super::report::{Code, Found, Listed, Offsets, Report, Totals};
 use crate::audit::survey::reader::Source;
 use crate::audit::survey::scan::{Role, Run};
 use crate::audit::survey::walk::walk;
-use crate::audit::survey::{Means, Piece, RECENT, Witnesses};
+use crate::audit::survey::{Means, Piece, Witnesses};
 use crate::{ControlType, FileKind, FileName};
 
 pub(super) struct Examined {
@@ -96,7 +96,7 @@ pub(super) fn verify_alone(path: &Path, is_snapshot: bool, means: &Means<'_>) ->
     let witnesses = Witnesses {
         base: name.map(|name| name.offset),
         is_last: true,
-        is_live: source.was_modified_within(RECENT),
+        is_live: source.stat().is_recent(),
         ..Witnesses::default()
     };
     let mut log = examine((path, &source), &witnesses, means, |_| {});

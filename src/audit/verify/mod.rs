@@ -25,7 +25,7 @@ mod transactions;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use forecast::assumed_interval;
@@ -33,8 +33,9 @@ pub use forecast::{Forecast, LoadedSegment, Restart};
 pub use report::{Action, Code, Detail, Offsets, Report, Totals};
 use settle::{Stamps, settled};
 
-use super::survey::{Means, threads};
-use crate::{CheckpointKind, EntryKind, Error, LogDir, Partition, Result, Scratch, Target};
+use super::survey::Means;
+use crate::format::codec::SharedScratch;
+use crate::{CheckpointKind, EntryKind, Error, LogDir, Partition, Result, Target, threads};
 
 /// Partitions up to this size get a thread each. A larger one gets all threads, so that memory and
 /// open files do not grow with their number.
@@ -88,7 +89,7 @@ impl<'a> Verifier<'a> {
         let done = AtomicU64::new(0);
         let run = Shared {
             index_interval: self.index_interval,
-            large: Mutex::default(),
+            scratch: SharedScratch::default(),
             progress: &|bytes| {
                 if let Some(progress) = &self.progress {
                     let done = done.fetch_add(bytes, Ordering::Relaxed) + bytes;
@@ -98,7 +99,7 @@ impl<'a> Verifier<'a> {
         };
         let mut report = Report::default();
         for group in jobs.chunks(GROUP) {
-            let small = threads::map(group, |job| run.job(job, false));
+            let small = threads::map_with_files(group, |job| run.job(job, false));
             for (job, small) in group.iter().zip(small) {
                 report.append(small.or_else(|| run.job(job, true)).unwrap_or_default());
             }
@@ -167,14 +168,14 @@ fn plan_log_dir(directory: &LogDir, jobs: &mut Vec<Job>) {
 /// What the jobs of one verification share.
 struct Shared<'a> {
     index_interval: Option<u32>,
-    large: Mutex<Scratch>,
+    scratch: SharedScratch,
     progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl Shared<'_> {
     fn means(&self, spread: bool, counts: bool) -> Means<'_> {
         let progress: &(dyn Fn(u64) + Sync) = if counts { self.progress } else { &|_| {} };
-        Means::new(&self.large, progress, spread)
+        Means::new(&self.scratch, progress, spread)
     }
 
     /// `None` for a large job, unless it may be spread over all threads.

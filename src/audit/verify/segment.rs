@@ -60,7 +60,8 @@ impl SegmentWalk<'_> {
         );
         let witnesses = files.witnesses(place, self.floor, &ends, self.is_running);
         let is_growing = witnesses.is_last && self.is_running;
-        let unsettled_from = match is_growing && files.log.was_modified_within(LONGEST_STALL) {
+        let unsettled_from = match is_growing && files.log.stat().was_modified_within(LONGEST_STALL)
+        {
             true => files.log.length.saturating_sub(APPEND),
             false => u64::MAX,
         };

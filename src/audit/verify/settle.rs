@@ -8,11 +8,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::report::{Code, Found, Report};
 use crate::audit::Severity;
-use crate::audit::survey::RECENT;
+use crate::disk::stat::Stat;
 use crate::disk::surroundings;
 use crate::{FileKind, FileName, FileState};
 
@@ -22,8 +22,9 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(25), Duration::from_millis(
 #[derive(Debug, PartialEq, Eq)]
 struct Stamp {
     inode: u64,
-    length: u64,
-    modified: Option<SystemTime>,
+    stat: Stat,
+    /// Two writes can fall in one millisecond.
+    nanoseconds: i64,
 }
 
 /// The files of a directory at one moment.
@@ -55,14 +56,13 @@ impl Stamps {
             let file = entry.metadata().ok()?;
             let stamp = Stamp {
                 inode: file.ino(),
-                length: file.len(),
-                modified: file.modified().ok(),
+                stat: Stat::from(&file),
+                nanoseconds: file.mtime_nsec(),
             };
             Some((entry.file_name(), stamp))
         });
         let files: BTreeMap<OsString, Stamp> = stamps.collect();
-        let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|age| age < RECENT);
-        let recent = (files.iter()).filter(|(_, stamp)| stamp.modified.is_some_and(is_recent));
+        let recent = files.iter().filter(|(_, stamp)| stamp.stat.is_recent());
         Self {
             directory: directory.to_owned(),
             only,
@@ -79,7 +79,7 @@ impl Stamps {
         };
         let is_log = |name: &OsString| FileName::of_path(name.as_ref()).is_some_and(has_batches);
         let logs = self.files.iter().filter(|(name, _)| is_log(name));
-        logs.map(|(_, stamp)| stamp.length).sum()
+        logs.map(|(_, stamp)| stamp.stat.length).sum()
     }
 
     /// The least offset in the name of a file that may have changed between this and `later`.

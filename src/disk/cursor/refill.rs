@@ -4,7 +4,8 @@
 //! boundary, the batch before it must still be there afterwards, and a fault must be seen twice.
 
 use super::{Anchor, Cursor, Depth, FIRST_READ, IDENTITY, READ_SIZE};
-use crate::disk::content::{Content, Stat};
+use crate::disk::content::Content;
+use crate::disk::stat::Stat;
 use crate::disk::tail::{self, Look};
 use crate::format::checksum::Checksum;
 use crate::format::frame::{self, Fault, Frame};

@@ -149,12 +149,12 @@ pub(crate) fn crc32_append(checksum: u32, bytes: &[u8]) -> u32 {
     })
 }
 
-#[cfg(any(target_arch = "x86_64", not(feature = "simd-crc")))]
-const IEEE: u32 = 0xedb8_8320;
+/// The bit-reflected polynomials of CRC-32 and CRC-32C.
+pub(crate) const IEEE: u32 = 0xedb8_8320;
+pub(crate) const CASTAGNOLI: u32 = 0x82f6_3b78;
 
 /// Multiplies a bit-reflected remainder by x to the given power.
-#[cfg(any(target_arch = "x86_64", not(feature = "simd-crc")))]
-const fn times_x(mut value: u32, mut power: usize, polynomial: u32) -> u32 {
+pub(crate) const fn times_x(mut value: u32, mut power: usize, polynomial: u32) -> u32 {
     while power > 0 {
         value = value >> 1 ^ if value & 1 == 1 { polynomial } else { 0 };
         power -= 1;

@@ -6,9 +6,8 @@
 
 use std::arch::x86_64::*;
 
-use super::{IEEE, times_x};
+use super::{CASTAGNOLI, IEEE, times_x};
 
-const CASTAGNOLI: u32 = 0x82f6_3b78;
 const BLOCK: usize = 64;
 /// Blocks that are always processed, so that the commonest lengths take no branch.
 const MASKED_BLOCKS: usize = 4;

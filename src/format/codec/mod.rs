@@ -18,6 +18,7 @@ mod gzip;
 #[cfg(feature = "lz4")]
 mod lz4;
 mod output;
+mod shared;
 #[cfg(feature = "snappy")]
 mod snappy;
 #[cfg(feature = "zstd")]
@@ -28,6 +29,7 @@ use std::fmt;
 use output::{Failure, Output};
 
 use crate::ErrorKind;
+pub(crate) use shared::SharedScratch;
 
 /// How a batch's records are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

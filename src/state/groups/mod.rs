@@ -11,14 +11,12 @@ use std::slice;
 use foldhash::{HashMap, HashSet};
 use latest::Latest;
 use model::Group;
-#[cfg(feature = "parallel")]
-use rayon::prelude::*;
 
 use super::broker::{clusters, newest_copies};
 use super::replay::{Player, again_after_race};
 use super::{Broker, Replay};
 use crate::retention::{Setting, Settings};
-use crate::{Error, KafkaId, Partition, PartitionName, PartitionState, Result};
+use crate::{Error, KafkaId, Partition, PartitionName, PartitionState, Result, threads};
 
 const TOPIC: &str = "__consumer_offsets";
 const RETENTION: &str = "offsets.retention.minutes";
@@ -71,14 +69,8 @@ impl Groups {
         for cluster in clusters(brokers) {
             let first = all.groups.len();
             let copies = newest_copies(cluster, TOPIC, &mut all.errors);
-            #[cfg(feature = "parallel")]
-            let copies = copies.into_par_iter();
-            #[cfg(not(feature = "parallel"))]
-            let copies = copies.into_iter();
-            for (groups, partition) in copies
-                .map(|(broker, partition)| replay(broker, &partition))
-                .collect::<Vec<_>>()
-            {
+            let replayed = threads::map_with_files(&copies, |(broker, copy)| replay(broker, copy));
+            for (groups, partition) in replayed {
                 all.groups.extend(groups);
                 all.partitions.push(partition);
             }

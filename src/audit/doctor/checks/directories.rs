@@ -7,10 +7,11 @@ use crate::audit::Severity;
 use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::Patient;
-use crate::audit::doctor::site::{self, Ward};
+use crate::audit::doctor::site::Ward;
 use crate::audit::doctor::{
     Cause, DAY, Directory, Finding, MINUTE, Obstacle, Remedy, Standing, shell,
 };
+use crate::disk::stat;
 use crate::display::{Safe, Size, Span, Time};
 use crate::{EntryKind, LogDirEntry, PartitionName, PartitionState, Result};
 
@@ -83,7 +84,7 @@ fn pending_delete(patient: &Patient<'_>, bytes: u64) -> Finding {
     let (ward, site) = (patient.ward, patient.site);
     let stat = patient.path().metadata().ok();
     // In a copy this is the time of the copying, which can lie after the time that is judged by.
-    let renamed = (stat.as_ref().map(site::changed)).filter(|time| *time <= site.now);
+    let renamed = (stat.as_ref().map(stat::changed)).filter(|time| *time <= site.now);
     let since = removed_at(patient).flatten().or(renamed);
     let delay = site.number("log.segment.delete.delay.ms");
     // A broker that was away renames the directory later than the topic went.
@@ -243,7 +244,7 @@ fn tree_size(root: &Path) -> u64 {
                 let entries = path.read_dir().into_iter().flatten().flatten();
                 waiting.extend(entries.map(|entry| entry.path()));
             }
-            Ok(stat) => total = total.saturating_add(site::size(&stat)),
+            Ok(stat) => total = total.saturating_add(stat::size_on_disk(&stat)),
             Err(_) => {}
         }
     }

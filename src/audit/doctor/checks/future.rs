@@ -3,12 +3,12 @@
 use super::culprit::Culprit;
 use super::expiry::Expired;
 use crate::audit::Severity;
-use crate::audit::doctor::dating::{self, Reading};
+use crate::audit::doctor::dating::Reading;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, DAY, Finding, HOUR, Remedy, count, shell};
+use crate::audit::doctor::{Cause, DAY, Finding, Remedy, count, shell};
 use crate::display::{Size, Span, Time};
-use crate::retention::{Cleanup, SegmentFacts};
+use crate::retention::{CLOCK_ALLOWANCE_MS, Cleanup, SegmentFacts, is_future};
 
 const NEWEST_BATCHES: usize = 3;
 
@@ -81,7 +81,7 @@ impl<'a> Blockage<'a> {
                 .iter()
                 .rev()
                 .take(NEWEST_BATCHES);
-            newest.any(|header| dating::is_future(header.max_timestamp, now))
+            newest.any(|header| is_future(header.max_timestamp, now))
         };
         match Reading::of(self.last.largest_timestamp, now).time() {
             Some(time) => recent(Some(time)),
@@ -225,7 +225,7 @@ impl<'a> Blockage<'a> {
         let active = patient.segments().last().filter(|last| *last == self.last);
         let first_batch = active.and_then(|active| patient.first_header(active));
         let never_rolls = first_batch
-            .filter(|header| dating::is_future(header.max_timestamp, patient.now))
+            .filter(|header| is_future(header.max_timestamp, patient.now))
             .map(|_| "The active segment starts with one, so right timestamps never roll it by time.");
         let witness = patient.site.witness.as_ref();
         let as_of = witness
@@ -273,9 +273,10 @@ impl<'a> Blockage<'a> {
         };
         let guarded = is("message.timestamp.type", &|kind| kind == "LogAppendTime")
             || is("message.timestamp.after.max.ms", &|most| {
-                most.parse().is_ok_and(|most: i64| most <= HOUR)
+                most.parse()
+                    .is_ok_and(|most: i64| most <= CLOCK_ALLOWANCE_MS)
             });
-        let setting = format!("message.timestamp.after.max.ms={HOUR}");
+        let setting = format!("message.timestamp.after.max.ms={CLOCK_ALLOWANCE_MS}");
         let topic = patient.topic().filter(|_| !guarded)?;
         Some(Remedy::command(
             "Fix the producer, and have the broker refuse such records (Kafka 3.6 and later). To \
@@ -325,7 +326,10 @@ impl<'a> Blockage<'a> {
 
 fn first_culprit(patient: &Patient<'_>, segment: &SegmentFacts) -> Option<Culprit> {
     let (log, now) = (patient.open(segment).ok()?, patient.now);
-    let found = log.find_time(dating::first_future(now)).ok().flatten();
+    let found = log
+        .find_time(now.saturating_add(CLOCK_ALLOWANCE_MS + 1))
+        .ok()
+        .flatten();
     let from = found.map_or(segment.base_offset, |found| found.offset);
-    Culprit::find(&log, from, |timestamp| dating::is_future(timestamp, now))
+    Culprit::find(&log, from, |timestamp| is_future(timestamp, now))
 }

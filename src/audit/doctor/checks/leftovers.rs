@@ -7,7 +7,8 @@ use crate::audit::Severity;
 use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::Patient;
-use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, count, shell, site};
+use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, count, shell};
+use crate::disk::stat;
 use crate::display::{Safe, Size, Span};
 use crate::{FileKind, FileName, FileState};
 
@@ -47,7 +48,7 @@ pub fn check(patient: &Patient<'_>, chart: &mut Chart) -> u64 {
     let others = others
         .filter(|name| !SMALL.iter().any(|small| name == small))
         .filter_map(|name| patient.path().join(name).symlink_metadata().ok());
-    let others = others.map(|stat| site::size(&stat));
+    let others = others.map(|stat| stat::size_on_disk(&stat));
     others.fold(bytes_of(&extra), u64::saturating_add)
 }
 
@@ -58,13 +59,13 @@ fn is_segment(patient: &Patient<'_>, name: &FileName) -> bool {
 }
 
 fn bytes_of<'f>(files: impl IntoIterator<Item = &'f Leftover>) -> u64 {
-    let sizes = files.into_iter().map(|(_, stat)| site::size(stat));
+    let sizes = files.into_iter().map(|(_, stat)| stat::size_on_disk(stat));
     sizes.fold(0, u64::saturating_add)
 }
 
 /// The time since any of the files was written or renamed.
 fn idle(patient: &Patient<'_>, files: &[&Leftover]) -> Option<i64> {
-    let touched = files.iter().map(|(_, stat)| site::changed(stat)).max();
+    let touched = files.iter().map(|(_, stat)| stat::changed(stat)).max();
     touched.map(|time| patient.site.since(time))
 }
 

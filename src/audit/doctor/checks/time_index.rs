@@ -3,9 +3,9 @@
 use crate::audit::Severity;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, count, dating, shell};
+use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, count, shell};
 use crate::display::{Size, Time};
-use crate::retention::SegmentFacts;
+use crate::retention::{SegmentFacts, is_future};
 
 pub fn check(patient: &Patient<'_>) -> Option<Finding> {
     let misled = || {
@@ -14,7 +14,7 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
     };
     let is_harmful = |(segment, believed): &(&SegmentFacts, i64)| {
         believed.saturating_add(HOUR) < segment.largest_timestamp
-            || dating::is_future(*believed, patient.now)
+            || is_future(*believed, patient.now)
     };
     let harmful = misled().find(is_harmful);
     let (first, believed) = harmful.or_else(|| misled().next())?;
