@@ -56,11 +56,29 @@ impl fmt::Display for Span {
             .into_iter()
             .find(|(unit, _)| length >= 2 * unit || length == *unit);
         let (unit, name) = unit.unwrap_or((1, "millisecond"));
-        let (sign, count) = (if self.0 < 0 { "-" } else { "" }, length / unit);
-        f.pad(&format!(
-            "{sign}{count} {name}{}",
-            if count == 1 { "" } else { "s" }
-        ))
+        let sign = if self.0 < 0 { "-" } else { "" };
+        f.pad(&format!("{sign}{}", Count(length / unit, name)))
+    }
+}
+
+/// A number with its regular English noun.
+///
+/// ```
+/// use kafka_segment::display::Count;
+///
+/// assert_eq!(format!("{} in {}", Count(2, "batch"), Count(1, "segment")), "2 batches in 1 segment");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Count<'a, N>(pub N, pub &'a str);
+
+impl<N: fmt::Display + PartialEq + From<u8>> fmt::Display for Count<'_, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ending = match self {
+            Self(number, _) if *number == N::from(1) => "",
+            Self(_, noun) if noun.ends_with("ch") => "es",
+            _ => "s",
+        };
+        write!(f, "{} {}{ending}", self.0, self.1)
     }
 }
 

@@ -6,19 +6,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::names::PartitionName;
+use super::names::{BOOTSTRAP_SNAPSHOT, CLEAN_SHUTDOWN, LOCK_FILE, META_PROPERTIES, PartitionName};
 use super::surroundings;
 use crate::error::optional;
 use crate::files::OffsetCheckpoint;
 use crate::{Error, Partition, Result};
 
-const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 /// Kafka's own names in a log directory, besides partitions and checkpoints.
 const KAFKA_NAMES: [&str; 5] = [
-    surroundings::LOCK_FILE,
-    surroundings::META_PROPERTIES,
+    LOCK_FILE,
+    META_PROPERTIES,
     CLEAN_SHUTDOWN,
-    "bootstrap.checkpoint",
+    BOOTSTRAP_SNAPSHOT,
     "remote-log-index-cache",
 ];
 

@@ -5,6 +5,18 @@ use std::fmt;
 const OFFSET_DIGITS: usize = 20;
 const EPOCH_DIGITS: usize = 10;
 const LONGEST_TOPIC: usize = 249;
+
+// Kafka's own files in a log directory.
+pub(crate) const LOCK_FILE: &str = ".lock";
+pub(crate) const META_PROPERTIES: &str = "meta.properties";
+pub(crate) const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
+pub(crate) const BOOTSTRAP_SNAPSHOT: &str = "bootstrap.checkpoint";
+
+// Those in a partition's directory that are not named after an offset.
+pub(crate) const PARTITION_METADATA: &str = "partition.metadata";
+pub(crate) const LEADER_EPOCHS: &str = "leader-epoch-checkpoint";
+pub(crate) const QUORUM_STATE: &str = "quorum-state";
+
 const METADATA_TOPIC: &str = "__cluster_metadata";
 
 /// What a partition's directory name says of it.
@@ -54,8 +66,7 @@ impl PartitionName {
             None => (name, PartitionState::Live),
         };
         let (topic, partition) = stem.rsplit_once('-')?;
-        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        if !(1..=LONGEST_TOPIC).contains(&topic.len()) || !topic.bytes().all(is_legal) {
+        if !is_topic_name(topic) {
             return None;
         }
         Some(Self {
@@ -201,6 +212,11 @@ impl fmt::Display for FileName {
         }
         f.write_str(text_of(&SUFFIXES, &self.state))
     }
+}
+
+pub(crate) fn is_topic_name(name: &str) -> bool {
+    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    (1..=LONGEST_TOPIC).contains(&name.len()) && name.bytes().all(is_legal)
 }
 
 /// A number with no sign.

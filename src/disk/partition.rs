@@ -7,7 +7,9 @@ use std::sync::{Arc, OnceLock};
 use super::listing::Listing;
 use super::log_dir::CheckpointKind;
 use super::map::Stable;
-use super::names::{FileKind, FileName, FileState, PartitionName, PartitionState};
+use super::names::{
+    FileKind, FileName, FileState, LEADER_EPOCHS, PARTITION_METADATA, PartitionName, PartitionState,
+};
 use super::{stat, surroundings};
 use crate::error::optional;
 use crate::files::{LeaderEpochCheckpoint, PartitionMetadata};
@@ -203,17 +205,13 @@ impl Partition {
 
     /// The id in `partition.metadata`. `None` if there is no such file, as before Kafka 2.8.
     pub fn topic_id(&self) -> Result<Option<KafkaId>> {
-        let metadata = optional(PartitionMetadata::read(
-            self.path.join("partition.metadata"),
-        ))?;
+        let metadata = optional(PartitionMetadata::read(self.path.join(PARTITION_METADATA)))?;
         Ok(metadata.map(|metadata| metadata.topic_id))
     }
 
     /// The `leader-epoch-checkpoint`, if there is one.
     pub fn leader_epochs(&self) -> Result<Option<LeaderEpochCheckpoint>> {
-        optional(LeaderEpochCheckpoint::read(
-            self.path.join("leader-epoch-checkpoint"),
-        ))
+        optional(LeaderEpochCheckpoint::read(self.path.join(LEADER_EPOCHS)))
     }
 
     /// This partition's entry in one of the log directory's checkpoints.
@@ -240,7 +238,10 @@ impl Partition {
 
     /// The first offset that consumers may read. Earlier records can still be on disk.
     pub fn log_start_offset(&self) -> Result<i64> {
-        let first_base = self.segments.first().map_or(0, SegmentFile::base_offset);
+        self.log_start_from(self.segments.first().map_or(0, SegmentFile::base_offset))
+    }
+
+    pub(crate) fn log_start_from(&self, first_base: i64) -> Result<i64> {
         Ok(self
             .checkpointed(CheckpointKind::LogStart)?
             .map_or(first_base, |start| start.max(first_base)))

@@ -1,6 +1,5 @@
 //! Gathers from a partition's files what the broker's deletion rule needs.
 
-use super::log_dir::CheckpointKind;
 use super::names::{FileKind, PartitionState};
 use crate::retention::{self, LogFacts, Policy, SegmentFacts, Verdict};
 use crate::{Error, LargestTimestamp, Partition, Result, SegmentFile, TimeEntry, TimestampSource};
@@ -59,10 +58,7 @@ impl Partition {
             }
         }
         let first_base = segments.first().map_or(0, |first| first.base_offset);
-        let log_start_offset = self
-            .checkpointed(CheckpointKind::LogStart)?
-            .unwrap_or(0)
-            .max(first_base);
+        let log_start_offset = self.log_start_from(first_base)?;
         let high_watermark = self.high_watermark_within(log_start_offset, log_end_offset)?;
         let mut facts = LogFacts::new(
             segments,

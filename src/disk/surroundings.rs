@@ -6,11 +6,8 @@ use rustix::process::{Flock, FlockType};
 
 use super::content;
 use super::listing::Listing;
-use super::names::FileName;
+use super::names::{FileName, LOCK_FILE, META_PROPERTIES};
 use crate::{FileKind, Index, OffsetEntry, TimeEntry};
-
-pub(crate) const LOCK_FILE: &str = ".lock";
-pub(crate) const META_PROPERTIES: &str = "meta.properties";
 
 /// The directory that holds `path`, which is `.` for a bare name.
 pub(crate) fn directory_of(path: &Path) -> &Path {

@@ -3,6 +3,8 @@
 //! Both come from the log's own markers, so a `.txnindex` that is missing or wrong changes nothing.
 
 use std::collections::HashMap;
+use std::ops::{Range, RangeBounds};
+use std::path::Path;
 
 use super::names::{FileKind, FileState};
 use crate::files::ProducerSnapshot;
@@ -38,7 +40,9 @@ impl OpenTransaction {
 pub(crate) struct OpenTransactions(HashMap<i64, OpenTransaction>);
 
 impl OpenTransactions {
-    pub(crate) fn from_snapshot(snapshot: &ProducerSnapshot) -> Self {
+    /// Those in the producer snapshot at `path`, if it is intact.
+    pub(crate) fn in_snapshot(path: &Path) -> Option<Self> {
+        let snapshot = ProducerSnapshot::read(path).ok()?;
         let open = snapshot.producers.iter().filter_map(|producer| {
             let transaction = OpenTransaction {
                 producer_id: producer.producer_id,
@@ -49,7 +53,7 @@ impl OpenTransactions {
             };
             Some((producer.producer_id, transaction))
         });
-        Self(open.collect())
+        Some(Self(open.collect()))
     }
 
     /// Takes in the next batch. A marker gives the transaction that it ends, unless that was empty.
@@ -69,6 +73,14 @@ impl OpenTransactions {
         None
     }
 
+    /// Where each producer's transaction starts.
+    pub(crate) fn first_offsets(&self) -> HashMap<i64, i64> {
+        self.0
+            .iter()
+            .map(|(producer, open)| (*producer, open.first_offset))
+            .collect()
+    }
+
     pub(crate) fn first_offset(&self) -> Option<i64> {
         self.0
             .values()
@@ -79,7 +91,7 @@ impl OpenTransactions {
 
 /// For each producer, the offset ranges of its aborted transactions, in order.
 #[derive(Debug, Default)]
-pub(crate) struct Aborted(HashMap<i64, Vec<std::ops::Range<i64>>>);
+pub(crate) struct Aborted(HashMap<i64, Vec<Range<i64>>>);
 
 impl Aborted {
     pub(crate) fn covers(&self, header: &BatchHeader) -> bool {
@@ -131,7 +143,7 @@ impl Partition {
     }
 
     /// The log start up to the last stable offset, and the high watermark.
-    pub(crate) fn stable_range(&self) -> Result<(std::ops::Range<i64>, i64)> {
+    pub(crate) fn stable_range(&self) -> Result<(Range<i64>, i64)> {
         let (start, end) = (self.log_start_offset()?, self.log_end_offset()?);
         let high_watermark = self.high_watermark_within(start, end)?.unwrap_or(end);
         let first_open = self.open_before(high_watermark)?.first_offset();
@@ -141,29 +153,34 @@ impl Partition {
         ))
     }
 
+    /// The offset of the newest intact producer snapshot among `offsets`, and what is open in it.
+    ///
+    /// Like the broker, it passes over a snapshot that cannot be read: the log says the same.
+    pub(crate) fn newest_snapshot(
+        &self,
+        offsets: impl RangeBounds<i64>,
+    ) -> Option<(i64, OpenTransactions)> {
+        let names = self.listing.of(FileKind::ProducerSnapshot, FileState::Live);
+        names
+            .rev()
+            .filter(|name| offsets.contains(&name.offset))
+            .find_map(|name| {
+                Some((
+                    name.offset,
+                    OpenTransactions::in_snapshot(&self.path_of(name))?,
+                ))
+            })
+    }
+
     /// The transactions that are open when the log is replayed up to `end`.
     fn open_before(&self, end: i64) -> Result<OpenTransactions> {
         let first_base = self
             .segments()
             .first()
             .map_or(0, |first| first.base_offset());
-        let snapshots = self
-            .listing
-            .of(FileKind::ProducerSnapshot, FileState::Live)
-            .rev();
-        // Like the broker, pass over a snapshot that cannot be read: the log says the same.
-        let (from, mut open) = snapshots
-            .filter(|name| (first_base..=end).contains(&name.offset))
-            .find_map(|name| {
-                Some((
-                    name.offset,
-                    ProducerSnapshot::read(self.path_of(name)).ok()?,
-                ))
-            })
-            .map_or(
-                (i64::MIN, OpenTransactions::default()),
-                |(offset, snapshot)| (offset, OpenTransactions::from_snapshot(&snapshot)),
-            );
+        let (from, mut open) = self
+            .newest_snapshot(first_base..=end)
+            .unwrap_or((i64::MIN, OpenTransactions::default()));
         self.walk_headers(
             from..end,
             |_| false,
@@ -176,7 +193,7 @@ impl Partition {
     }
 
     /// The transactions with records in `offsets` that a marker in `offsets` aborts.
-    pub(crate) fn aborted_within(&self, offsets: std::ops::Range<i64>) -> Result<Aborted> {
+    pub(crate) fn aborted_within(&self, offsets: Range<i64>) -> Result<Aborted> {
         let (mut open, mut aborted) = (OpenTransactions::default(), Aborted::default());
         let mut scratch = self.options.scratch();
         self.walk_headers(offsets, BatchHeader::is_control, |header, batch| {
@@ -198,7 +215,7 @@ impl Partition {
 
     fn walk_headers(
         &self,
-        offsets: std::ops::Range<i64>,
+        offsets: Range<i64>,
         wanted: impl Fn(&BatchHeader) -> bool,
         mut visit: impl FnMut(&BatchHeader, Option<crate::Batch<'_>>) -> Result<()>,
     ) -> Result<()> {

@@ -29,6 +29,7 @@ mod text;
 mod topics;
 mod transactions;
 
+pub(crate) use broker::clusters;
 pub use broker::{Broker, Supplied};
 pub use decoder::{Decoded, Decoder};
 pub use groups::model::{

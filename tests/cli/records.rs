@@ -177,7 +177,14 @@ fn it_reads_standard_input_and_ends_quietly_on_a_closed_pipe() {
     );
     assert_eq!(piped.stdout.lines().count(), 3000);
 
-    for (command, path) in [("records", path), ("retention", testdata())] {
+    let incident = testdata().join("incident/data");
+    for (command, path, status) in [
+        ("records", &path, 0),
+        ("retention", &incident, 0),
+        ("topics", &incident, 0),
+        ("groups", &incident, 0),
+        ("doctor", &incident, 1),
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let ran = finish(
@@ -186,7 +193,7 @@ fn it_reads_standard_input_and_ends_quietly_on_a_closed_pipe() {
                 .arg(path)
                 .stdout(Stdio::from(writer)),
         );
-        assert_eq!((ran.status, &*ran.stderr), (0, ""));
+        assert_eq!((ran.status, &*ran.stderr), (status, ""), "{command}");
     }
 }
 

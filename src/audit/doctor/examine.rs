@@ -7,8 +7,9 @@ use super::checks::{
 };
 use super::patient::Patient;
 use super::site::{Site, Ward};
-use super::{Diagnosis, Directory, Finding, LogDirReport, Mark, Remedy, Standing, count};
+use super::{Diagnosis, Directory, Finding, LogDirReport, Mark, Remedy, Standing};
 use crate::audit::Severity;
+use crate::display::Count;
 use crate::{EntryKind, LogDir, LogDirEntry, Partition, Result, threads};
 
 /// What came of one name in a log directory.
@@ -156,7 +157,7 @@ fn treat_live(patient: &Patient<'_>, chart: &mut Chart, directory: &mut Director
 fn blind_spots(site: &Site<'_>, charts: &[Chart]) -> Vec<String> {
     let partitions = |test: fn(&Chart) -> bool| {
         let number = charts.iter().filter(|chart| test(chart)).count();
-        (number > 0).then(|| count(number, "partition"))
+        (number > 0).then_some(Count(number, "partition"))
     };
     let assumed = partitions(|chart| chart.retention_assumed).map(|partitions| {
         let flags = match site.broker.metadata() {

@@ -9,9 +9,9 @@ use std::collections::HashMap;
 use super::dating::credible_mtime;
 use super::patient::Patient;
 use super::{HOUR, MINUTE, OrphanReason};
+use crate::disk::names::{CLEAN_SHUTDOWN, META_PROPERTIES, PARTITION_METADATA};
 use crate::disk::small_files;
 use crate::disk::stat::Stat;
-use crate::disk::surroundings::META_PROPERTIES;
 use crate::state::{Broker, ClusterMetadata, MetaProperties, Registration};
 use crate::{KafkaId, LogDir};
 
@@ -150,7 +150,7 @@ impl<'a> Witness<'a> {
         };
         // Records can be backdated, so it takes a file's time to show when the directory was made.
         let by_files = || {
-            let stat = patient.path().join("partition.metadata").metadata().ok();
+            let stat = patient.path().join(PARTITION_METADATA).metadata().ok();
             let created = stat.and_then(|stat| credible_mtime(Stat::from(&stat).modified));
             created.is_some()
                 && created.max(patient.last_write()) < Some(end.saturating_sub(CLOCK_SKEW))
@@ -202,7 +202,7 @@ fn currency(
 
 /// The epoch that the broker had when it shut down cleanly, which Kafka 3.7 and later record.
 fn shutdown_epoch(log_dir: &LogDir) -> Option<i64> {
-    let marker = log_dir.path().join(".kafka_cleanshutdown");
+    let marker = log_dir.path().join(CLEAN_SHUTDOWN);
     let parse = |bytes: &[u8]| Ok(serde_json::from_slice::<serde_json::Value>(bytes).ok());
     let epoch = small_files::read(&marker, parse).ok()??["brokerEpoch"].as_i64();
     epoch.filter(|epoch| *epoch >= 0)

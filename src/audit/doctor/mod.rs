@@ -37,7 +37,7 @@ pub use finding::{Finding, Outlook, Remedy, Trouble};
 pub use report::{Diagnosis, Directory, LogDirReport, Mark, Standing, Stretch, Volume};
 
 use crate::audit::Severity;
-use crate::state::{Broker, Groups};
+use crate::state::{Broker, Groups, clusters};
 use site::Site;
 
 const MINUTE: i64 = 60_000;
@@ -70,7 +70,7 @@ impl Doctor {
             now: self.now,
             ..Diagnosis::default()
         };
-        for cluster in brokers.chunk_by(|one, other| one.cluster_id() == other.cluster_id()) {
+        for cluster in clusters(brokers) {
             let groups = Groups::across(cluster);
             for broker in cluster {
                 examine::broker(&Site::new(self, broker, &groups), &mut diagnosis);
@@ -102,9 +102,4 @@ fn rank(findings: &mut Vec<Finding>) {
             finding.severity,
         ))
     });
-}
-
-/// A number with its noun, such as `1 segment` or `2 segments`.
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::PartitionName;
+use crate::disk::names::is_topic_name;
 use crate::display::Safe;
 
 const SERVER: &str = r#"--bootstrap-server "$BOOTSTRAP""#;
@@ -68,10 +69,9 @@ pub(super) fn list_reassignments() -> String {
 /// `None` for names that the tool cannot be given.
 pub(super) fn delete_offsets(group: &str, topic: &str, partitions: &[i32]) -> Option<String> {
     // Bytes that were not UTF-8 have been replaced, so the name might be another group's.
-    if group.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+    if group.contains(['\0', char::REPLACEMENT_CHARACTER]) || !is_topic_name(topic) {
         return None;
     }
-    PartitionName::parse(&format!("{topic}-0"))?;
     let partitions: Vec<_> = partitions.iter().map(i32::to_string).collect();
     Some(format!(
         "kafka-consumer-groups.sh {SERVER} --delete-offsets {} {}",

@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{RestoredMarker, UndecidedTransaction};
-use crate::audit::survey::newest_snapshot;
+
 use crate::audit::survey::scan::{Role, Run};
 use crate::audit::verify::Offsets;
 use crate::error::optional;
@@ -228,9 +228,12 @@ impl<'a> Markers<'a> {
     }
 
     fn snapshot(&self) -> Option<&Snapshot> {
-        self.snapshot
-            .get_or_init(|| newest_snapshot(self.partition))
-            .as_ref()
+        let read = || {
+            self.partition
+                .newest_snapshot(..)
+                .map(|(at, open)| (at, open.first_offsets()))
+        };
+        self.snapshot.get_or_init(read).as_ref()
     }
 }
 

@@ -7,10 +7,11 @@ use std::path::Path;
 use super::markers::{Marker, Markers};
 use super::writer::Origin;
 use super::{Lost, Salvaged};
+use crate::audit::survey::indexer::assumed_interval;
 use crate::audit::survey::scan::Run;
 use crate::audit::survey::walk::walk;
 use crate::audit::survey::{Loss, Means, Piece, SegmentFiles, attested_ends, is_orphan};
-use crate::audit::verify::{Code, Offsets, assumed_interval};
+use crate::audit::verify::{Code, Offsets};
 use crate::{Error, FileKind, Partition, Result, SegmentFile};
 
 /// What survives of one segment.

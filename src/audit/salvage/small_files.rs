@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use super::target::Staging;
 use super::writer::name;
 use crate::audit::verify::verify;
+use crate::disk::names::{LEADER_EPOCHS, PARTITION_METADATA, QUORUM_STATE};
 use crate::disk::small_files;
 use crate::files::LeaderEpoch;
 use crate::format::checksum::Crc;
 use crate::{FileKind, FileState, Partition, Result};
-
-const LEADER_EPOCHS: &str = "leader-epoch-checkpoint";
 
 /// The entries of the source's checkpoint, if it can be read and is in order.
 pub(super) fn leader_epochs(partition: &Partition) -> Option<Vec<LeaderEpoch>> {
@@ -54,7 +53,7 @@ pub(super) fn copy_others(partition: &Partition, staging: &Staging) -> Result<Ve
             name.state == FileState::Live && matches!(name.kind, FileKind::MetadataSnapshot { .. })
         });
         let name = file.path.file_name().unwrap_or_default().to_string_lossy();
-        if !is_snapshot && !["partition.metadata", "quorum-state"].contains(&&*name) {
+        if !is_snapshot && ![PARTITION_METADATA, QUORUM_STATE].contains(&&*name) {
             continue;
         }
         match small_files::read(&file.path, |bytes| Ok(bytes.to_vec())) {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::target::{NewFile, Staging};
+use crate::audit::survey::indexer::Indexer;
 use crate::audit::survey::scan::Role;
 use crate::disk::cursor::READ_SIZE;
 use crate::files::LeaderEpoch;
-use crate::{BatchHeader, ControlType, FileKind, FileName, FileState, Result};
+use crate::{BatchHeader, ControlType, FileKind, FileName, FileState, Result, TimeEntry};
 
 /// The most that waits in the page cache to be written.
 const FLUSH_SIZE: u64 = 32 << 20;
@@ -38,10 +39,7 @@ struct NewSegment {
     unwritten: Vec<u8>,
     size: u64,
     flushed: u64,
-    indexed_at: u64,
-    /// The largest timestamp, the offset at which it was reached, and the last one indexed.
-    largest: (i64, i64),
-    indexed_timestamp: i64,
+    indexer: Indexer,
     offset_index: Vec<u8>,
     time_index: Vec<u8>,
     aborted: Vec<u8>,
@@ -149,9 +147,7 @@ impl NewSegment {
             unwritten: Vec::new(),
             size: 0,
             flushed: 0,
-            indexed_at: 0,
-            largest: (-1, base),
-            indexed_timestamp: -1,
+            indexer: Indexer::new(base),
             offset_index: Vec::new(),
             time_index: Vec::new(),
             aborted: Vec::new(),
@@ -163,34 +159,29 @@ impl NewSegment {
     }
 
     fn index(&mut self, header: &BatchHeader) {
-        if header.max_timestamp > self.largest.0 {
-            self.largest = (header.max_timestamp, header.last_offset());
-        }
-        if self.size - self.indexed_at > self.origin.index_interval.into() {
-            let entry = [
-                self.relative(header.last_offset()),
-                (self.size as i32).to_be_bytes(),
+        if let Some((entry, timed)) =
+            self.indexer
+                .add(header, self.size, self.origin.index_interval)
+        {
+            let fields = [
+                self.relative(entry.offset),
+                (entry.position as i32).to_be_bytes(),
             ];
-            self.offset_index.extend(entry.as_flattened());
-            self.index_time();
-            self.indexed_at = self.size;
+            self.offset_index.extend(fields.as_flattened());
+            self.index_time(timed);
         }
     }
 
-    fn index_time(&mut self) {
-        let (timestamp, offset) = self.largest;
-        if timestamp > self.indexed_timestamp {
-            let entry = timestamp
-                .to_be_bytes()
-                .into_iter()
-                .chain(self.relative(offset));
-            self.time_index.extend(entry);
-            self.indexed_timestamp = timestamp;
+    fn index_time(&mut self, entry: Option<TimeEntry>) {
+        if let Some(TimeEntry { timestamp, offset }) = entry {
+            self.time_index.extend(timestamp.to_be_bytes());
+            self.time_index.extend(self.relative(offset));
         }
     }
 
     fn finish(mut self, staging: &Staging) -> Result<()> {
-        self.index_time();
+        let last = self.indexer.time_entry();
+        self.index_time(last);
         self.log.append(&self.unwritten)?;
         self.log.finish_dated(self.origin.modified)?;
         let source: &Path = &self.origin.path;

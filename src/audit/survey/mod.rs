@@ -2,6 +2,7 @@
 
 mod checksums;
 pub(crate) mod index_file;
+pub(crate) mod indexer;
 mod inside;
 mod order;
 pub(crate) mod reader;
@@ -11,7 +12,7 @@ pub(crate) mod scan;
 pub(crate) mod walk;
 
 use std::cell::Cell;
-use std::collections::HashMap;
+
 use std::ops::Range;
 use std::path::Path;
 
@@ -20,7 +21,7 @@ use reader::Source;
 use scan::Run;
 
 use super::verify::{Code, Offsets};
-use crate::files::ProducerSnapshot;
+
 use crate::format::codec::SharedScratch;
 use crate::{
     CheckpointKind, Error, FileKind, FileName, FileState, IndexEntry, OffsetEntry, Partition,
@@ -208,19 +209,4 @@ pub(crate) fn is_orphan(partition: &Partition, name: FileName) -> bool {
         && ![FileState::Live, FileState::Deleted, FileState::Swap]
             .into_iter()
             .any(has_log)
-}
-
-/// Where each producer's open transaction starts, if the producer snapshot at `path` is intact.
-pub(crate) fn open_transactions(path: &Path) -> Option<HashMap<i64, i64>> {
-    let producers = ProducerSnapshot::read(path).ok()?.producers.into_iter();
-    let open = producers.filter_map(|it| Some((it.producer_id, it.transaction_first_offset?)));
-    Some(open.collect())
-}
-
-/// The offset of the newest intact producer snapshot, and its [`open_transactions`].
-pub(crate) fn newest_snapshot(partition: &Partition) -> Option<(i64, HashMap<i64, i64>)> {
-    let names = (partition.listing).of(FileKind::ProducerSnapshot, FileState::Live);
-    names
-        .rev()
-        .find_map(|name| Some((name.offset, open_transactions(&partition.path_of(name))?)))
 }

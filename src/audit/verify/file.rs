@@ -6,6 +6,7 @@ use super::report::{Action, Code, Found, Report};
 use super::settle::{Stamps, settled};
 use super::{Shared, log, partition};
 use crate::audit::survey::index_file::IndexFile;
+use crate::disk::names;
 use crate::disk::surroundings::{self, directory_of};
 use crate::files::{LeaderEpochCheckpoint, OffsetCheckpoint, PartitionMetadata, TransactionIndex};
 use crate::{CheckpointKind, FileKind, FileName, FileState, OffsetEntry, Partition, TimeEntry};
@@ -13,10 +14,10 @@ use crate::{Error, Result};
 
 /// Kafka's files that hold neither a checksum nor anything to compare with a log.
 const UNCHECKED: [&str; 4] = [
-    surroundings::META_PROPERTIES,
-    surroundings::LOCK_FILE,
-    ".kafka_cleanshutdown",
-    "quorum-state",
+    names::META_PROPERTIES,
+    names::LOCK_FILE,
+    names::CLEAN_SHUTDOWN,
+    names::QUORUM_STATE,
 ];
 
 pub(super) fn verify(path: &Path, run: &Shared<'_>) -> Report {
@@ -29,8 +30,8 @@ pub(super) fn verify(path: &Path, run: &Shared<'_>) -> Report {
         .any(|kind| kind.file_name() == text);
     let parsed = match (text, FileName::parse(text)) {
         (_, Some(name)) => return verify_named(path, name, run),
-        ("leader-epoch-checkpoint", _) => LeaderEpochCheckpoint::read(path).map(drop),
-        ("partition.metadata", _) => PartitionMetadata::read(path).map(drop),
+        (names::LEADER_EPOCHS, _) => LeaderEpochCheckpoint::read(path).map(drop),
+        (names::PARTITION_METADATA, _) => PartitionMetadata::read(path).map(drop),
         _ if is_checkpoint => OffsetCheckpoint::read(path).map(drop),
         _ if UNCHECKED.contains(&text) => {
             return Report::of([Code::NotChecked.found(path, "this file has nothing to verify")]);

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::loader::{Loaded, Loader};
 use super::report::{Action, Code, Found};
-use super::segment::INDEX_INTERVAL;
-use crate::audit::survey::newest_snapshot;
+use crate::audit::survey::indexer::assumed_interval;
+
 use crate::{CheckpointKind, FileKind, FileName, OffsetEntry, Partition, PartitionState};
 use crate::{FileState, SegmentFile, TimeEntry};
 
@@ -91,12 +91,6 @@ pub(super) struct SegmentFacts {
     pub(super) least_index_gap: Option<u64>,
 }
 
-/// The interval is a topic setting, but entries closer than the default show that it was lowered.
-pub(crate) fn assumed_interval(least_index_gap: Option<u64>) -> u32 {
-    let lowered = least_index_gap.and_then(|gap| u32::try_from(gap.saturating_sub(1)).ok());
-    lowered.map_or(INDEX_INTERVAL, |interval| interval.min(INDEX_INTERVAL))
-}
-
 /// Foresees both kinds of start, and notes in each finding what they do about it.
 ///
 /// `None` for a directory that no broker loads as a log.
@@ -123,7 +117,9 @@ pub(super) fn foresee(
         index_interval: index_interval.unwrap_or(assumed_interval(gaps(false).or(gaps(true)))),
         log_start: checkpointed(CheckpointKind::LogStart),
         snapshots: snapshots.map(|name| name.offset).collect(),
-        first_unstable: newest_snapshot(partition).and_then(|(_, open)| open.into_values().min()),
+        first_unstable: partition
+            .newest_snapshot(..)
+            .and_then(|(_, open)| open.first_offset()),
         bad_checkpoint: findings
             .iter()
             .any(|found| found.detail.code == Code::BadCheckpoint),

@@ -28,12 +28,12 @@ use std::path::{Path, PathBuf};
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub(crate) use forecast::assumed_interval;
 pub use forecast::{Forecast, LoadedSegment, Restart};
 pub use report::{Action, Code, Detail, Offsets, Report, Totals};
 use settle::{Stamps, settled};
 
 use super::survey::Means;
+use crate::disk::names::BOOTSTRAP_SNAPSHOT;
 use crate::format::codec::SharedScratch;
 use crate::{CheckpointKind, EntryKind, Error, LogDir, Partition, Result, Target, threads};
 
@@ -159,7 +159,7 @@ fn plan_log_dir(directory: &LogDir, jobs: &mut Vec<Job>) {
     for entry in entries.unwrap_or_default() {
         if matches!(entry.kind, EntryKind::Partition(_)) {
             jobs.push(Job::Partition(entry.path, Some(directory.clone())));
-        } else if entry.path.ends_with("bootstrap.checkpoint") {
+        } else if entry.path.ends_with(BOOTSTRAP_SNAPSHOT) {
             jobs.push(Job::File(entry.path));
         }
     }

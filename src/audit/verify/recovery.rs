@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::forecast::{Restart, SegmentFacts};
 use super::loader::{Held, fails};
-use crate::audit::survey::open_transactions;
+use crate::audit::survey::indexer::Indexer;
 use crate::audit::survey::reader::{Reader, Source};
+use crate::disk::transactions::OpenTransactions;
 use crate::format::frame;
 use crate::{BatchHeader, Batches, ControlType, FileKind, Scratch};
 
@@ -29,32 +30,24 @@ pub(super) fn recover(facts: &SegmentFacts, interval: u32) -> Result<Option<Held
         return Ok(Some(held));
     }
     let (source, mut ledger) = (open_log(facts)?, Ledger::before(facts, true));
-    let (mut indexed_at, mut indexed) = (0, None);
-    let (mut time_offset, mut timed) = (base, (-1, None));
+    let mut indexer = Indexer::new(base);
     let headers = Headers::from(&source, 0).map_while(Result::ok);
     for header in headers.take_while(|header| header.position() < size) {
-        let (position, last) = (header.position(), header.last_offset());
-        if !fits_index(last, base) {
+        if !fits_index(header.last_offset(), base) {
             return Err(overflow(facts, &source));
         }
-        if header.max_timestamp > held.max_timestamp {
-            (held.max_timestamp, time_offset) = (header.max_timestamp, last);
-        }
-        if position - indexed_at > interval.into() {
-            if indexed >= Some(last) || timed.1 > Some(time_offset) {
-                return Ok(None);
-            }
-            (indexed_at, indexed) = (position, Some(last));
-            if held.max_timestamp > timed.0 {
-                timed = (held.max_timestamp, Some(time_offset));
-            }
+        indexer.add(&header, header.position(), interval);
+        if indexer.has_fallen {
+            return Ok(None);
         }
         ledger
             .observe(&header, &source)
             .map_err(|reason| fails(facts, reason))?;
         held.next_offset = Some(header.next_offset());
     }
-    Ok((timed.1 <= Some(time_offset)).then_some(held))
+    indexer.time_entry();
+    held.max_timestamp = indexer.largest.timestamp;
+    Ok((!indexer.has_fallen).then_some(held))
 }
 
 /// The broker's record of open transactions, which misplaced offsets can break.
@@ -70,8 +63,9 @@ impl Ledger {
     /// As the snapshot at the segment's base has it.
     pub(super) fn before(facts: &SegmentFacts, rebuilds_index: bool) -> Self {
         let name = facts.file.name.with_kind(FileKind::ProducerSnapshot);
-        let open = open_transactions(&facts.file.path().with_file_name(name.to_string()));
-        let open = open.unwrap_or_default();
+        let open =
+            OpenTransactions::in_snapshot(&facts.file.path().with_file_name(name.to_string()));
+        let open = open.unwrap_or_default().first_offsets();
         Self {
             firsts: open.values().copied().collect(),
             open,

@@ -10,6 +10,7 @@ use super::log::{self, Examined};
 use super::report::{Code, Found, Offsets, Report};
 use super::transactions::{Producers, TransactionCheck};
 use crate::audit::survey::index_file::IndexFile;
+use crate::audit::survey::indexer::DEFAULT_INTERVAL;
 use crate::audit::survey::{Means, Piece, SegmentFiles};
 use crate::error::optional;
 use crate::files::TransactionIndex;
@@ -19,8 +20,6 @@ use crate::{FileKind, FileName, FileState, IndexEntry, Partition, PartitionState
 const APPEND: u64 = 1 << 20;
 /// Longer than a broker takes over one append.
 const LONGEST_STALL: Duration = Duration::from_secs(60);
-/// Kafka's default `index.interval.bytes`.
-pub(crate) const INDEX_INTERVAL: u32 = 4096;
 
 /// The walk from segment to segment of a partition.
 pub(super) struct SegmentWalk<'a> {
@@ -167,7 +166,7 @@ impl SegmentWalk<'_> {
         if let (Ok(Some(index)), Some((_, last))) = (&files.offset_index, log.ends)
             && (standing.is_active && !self.is_running)
             && (index.rest.is_padded && !index.rest.is_disordered && index.entries.is_empty())
-            && last.end > 2 * u64::from(INDEX_INTERVAL)
+            && last.end > 2 * u64::from(DEFAULT_INTERVAL)
             && log.totals.batches > 2
         {
             let message = format!("the index is all zeros{}", indexes::remedy(standing));

@@ -1,14 +1,15 @@
 //! `kseg groups`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use kafka_segment::display::{Safe, Span, Time};
-use kafka_segment::state::{Broker, CommittedOffset, Expiry, Group, Groups, Replay};
-use serde_json::{Value, json};
+use kafka_segment::display::{Count, Safe, Span, Time};
+use kafka_segment::state::{Broker, CommittedOffset, Expiry, Group, Groups};
+use serde_json::Value;
 
 use crate::args::{NowArg, SettingsArgs};
 use crate::output::{self, HEADING, Status};
+use crate::replay;
 
 /// Show each consumer group's offsets, lag and expiry, from __consumer_offsets
 ///
@@ -54,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             .errors
             .iter()
             .for_each(|error| status.report(error));
-        note_skipped(&partition.path, &partition.replay);
+        replay::note_skipped(&partition.path, &partition.replay);
     }
     found
         .groups
@@ -63,44 +64,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         output::complain(format_args!("the group {id} is not in these directories"));
         status = Status::Failed;
     }
-    if args.json {
-        output::json(&document(&found))?;
-    } else {
-        print(&found, args.now.get())?;
-    }
-    Ok(status)
-}
-
-/// Says on standard error what a replay passed over, besides the errors that it kept.
-pub fn note_skipped(path: &Path, replay: &Replay) {
-    let counts = [
-        (
-            replay.error_count - replay.errors.len() as u64,
-            "further errors",
-        ),
-        (replay.unknown_types, "records of unknown types skipped"),
-        (
-            replay.unknown_versions,
-            "records of newer versions skipped, so this may be out of date",
-        ),
-        (replay.unknown_tags, "unknown tagged fields skipped"),
-    ];
-    for (count, what) in counts.into_iter().filter(|(count, _)| *count > 0) {
-        output::complain(format_args!("{}: {what}: {count}", path.display()));
-    }
-}
-
-pub fn replay_json(path: &Path, replay: &Replay, complete: bool) -> Value {
-    json!({
-        "path": path.to_string_lossy(),
-        "complete": complete,
-        "records": replay.records,
-        "last_offset": replay.last_offset,
-        "last_timestamp": replay.last_timestamp,
-        "unknown_types": replay.unknown_types,
-        "unknown_versions": replay.unknown_versions,
-        "unknown_tags": replay.unknown_tags,
-        "errors": replay.error_count,
+    status.after(match args.json {
+        true => output::json(&document(&found)),
+        false => print(&found, args.now.get()),
     })
 }
 
@@ -119,7 +85,7 @@ fn document(found: &Groups) -> Document<'_> {
     let logs = found
         .partitions
         .iter()
-        .map(|log| replay_json(&log.path, &log.replay, log.replay.is_complete()));
+        .map(|log| replay::to_json(&log.path, &log.replay, log.replay.is_complete()));
     Document {
         groups: &found.groups,
         assumed: if assumed {
@@ -209,8 +175,7 @@ fn summary(group: &Group) -> String {
     parts.push(match (group.members.len(), group.empty_since) {
         (0, Some(since)) => format!("empty since {}", Time(since)),
         (0, None) => "no members".to_owned(),
-        (1, _) => "1 member".to_owned(),
-        (count, _) => format!("{count} members"),
+        (count, _) => Count(count, "member").to_string(),
     });
     parts.extend((!group.complete).then(|| "from a log that could not all be read".to_owned()));
     parts.join(", ")

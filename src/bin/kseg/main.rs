@@ -5,7 +5,9 @@ mod doctor;
 mod dump;
 mod groups;
 mod output;
+mod progress;
 mod records;
+mod replay;
 mod retention;
 mod salvage;
 mod topics;
@@ -68,12 +70,9 @@ fn main() -> ExitCode {
         Command::Dump(args) => dump::run(args),
         Command::Completions { shell } => completions(shell),
     };
-    let status = outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
-        Some(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Clean,
-        _ => {
-            output::complain(format_args!("{error:#}"));
-            Status::Failed
-        }
+    let status = outcome.unwrap_or_else(|error| {
+        output::complain(format_args!("{error:#}"));
+        Status::Failed
     });
     ExitCode::from(status as u8)
 }
@@ -81,6 +80,5 @@ fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "kseg", &mut script);
-    io::stdout().write_all(&script)?;
-    Ok(Status::Clean)
+    Status::Clean.after(io::stdout().write_all(&script))
 }

@@ -2,12 +2,14 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
+use std::ops::Range;
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use comfy_table::Table;
 use kafka_segment::Error;
 use kafka_segment::audit::Severity;
+use kafka_segment::audit::verify::Offsets;
 use kafka_segment::display::Safe;
 
 pub const HEADING: Style = Style::new().bold();
@@ -33,6 +35,17 @@ impl Status {
             Self::Found
         } else {
             Self::Clean
+        }
+    }
+
+    /// The outcome of a command that has printed its report. A reader that has left, such as `head`,
+    /// neither fails the command nor turns what it found into success.
+    pub fn after(self, printed: io::Result<()>) -> anyhow::Result<Self> {
+        match printed {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(anyhow::Error::new(error).context("standard output"))
+            }
+            _ => Ok(self),
         }
     }
 
@@ -132,4 +145,14 @@ pub fn table<const COLUMNS: usize>(
     table
         .lines()
         .try_for_each(|line| writeln!(out, "{:indent$}{}", "", line.trim_end()))
+}
+
+/// Such as `bytes 558 to 715, offsets 24 to 26`. Both ends are included.
+pub fn place(bytes: Option<&Range<u64>>, offsets: Option<Offsets>) -> String {
+    let bytes = bytes.map(|bytes| match bytes.end.saturating_sub(bytes.start) {
+        0 | 1 => format!("at byte {}", bytes.start),
+        _ => format!("bytes {} to {}", bytes.start, bytes.end - 1),
+    });
+    let parts = [bytes, offsets.map(|offsets| offsets.to_string())];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

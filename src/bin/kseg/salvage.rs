@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use kafka_segment::audit::Severity;
 use kafka_segment::audit::salvage::{Salvaged, salvage_with_progress};
-use kafka_segment::display::{Safe, Size};
+use kafka_segment::display::{Count, Safe, Size};
 
 use crate::output::{self, HEADING, Status};
-use crate::verify::{advance, count, keep_status, place, progress_bar};
+use crate::progress;
 
 /// Copy what survives of a damaged partition, and list what is lost
 ///
@@ -33,8 +33,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let bar = progress_bar()?;
-    let progress = |done, total| advance(&bar, done, total);
+    let bar = progress::bar()?;
+    let progress = |done, total| progress::advance(&bar, done, total);
     let salvaged = salvage_with_progress(&args.partition, &args.to, progress)?;
     bar.finish_and_clear();
     let status = if salvaged.is_lossless() {
@@ -42,14 +42,11 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     } else {
         Status::Found
     };
-    keep_status(
-        status,
-        if args.json {
-            output::json(&salvaged)
-        } else {
-            print(&salvaged, &args.to)
-        },
-    )
+    status.after(if args.json {
+        output::json(&salvaged)
+    } else {
+        print(&salvaged, &args.to)
+    })
 }
 
 fn print(salvaged: &Salvaged, to: &Path) -> io::Result<()> {
@@ -59,7 +56,7 @@ fn print(salvaged: &Salvaged, to: &Path) -> io::Result<()> {
         output::style_of(Severity::Warning),
     );
     for lost in &salvaged.lost {
-        let place = place(Some(&lost.bytes), lost.offsets);
+        let place = output::place(Some(&lost.bytes), lost.offsets);
         writeln!(
             out,
             "{bad}lost{bad:#} {}: {place}",
@@ -83,7 +80,7 @@ fn print(salvaged: &Salvaged, to: &Path) -> io::Result<()> {
         )?;
     }
     if salvaged.undecoded_batches > 0 {
-        let batches = count(salvaged.undecoded_batches, "batch", "batches");
+        let batches = Count(salvaged.undecoded_batches, "batch");
         writeln!(
             out,
             "{doubt}copied without decoding{doubt:#}: {batches} beyond a limit"
@@ -100,7 +97,7 @@ fn print(salvaged: &Salvaged, to: &Path) -> io::Result<()> {
     writeln!(
         out,
         "{HEADING}Copied {} ({}) to {}.{HEADING:#} Log start offset {}, log end offset {}.{}",
-        count(salvaged.records, "record", "records"),
+        Count(salvaged.records, "record"),
         Size(salvaged.bytes),
         Safe(to.display()),
         salvaged.log_start_offset,

@@ -11,8 +11,8 @@ use kafka_segment::state::{
 use serde_json::Value;
 
 use crate::args::SettingsArgs;
-use crate::groups::{note_skipped, replay_json};
 use crate::output::{self, HEADING, Status};
+use crate::replay;
 
 /// A stopped cluster has no partition with a leader.
 const SHOWN_PARTITIONS: usize = 10;
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         .chain(&errors)
         .for_each(|error| status.report(error));
     logs.iter()
-        .for_each(|log| note_skipped(&log.path, &log.replay));
+        .for_each(|log| replay::note_skipped(&log.path, &log.replay));
     topics.retain(|listed| args.topic.is_empty() || args.topic.contains(&listed.topic.name));
     for name in args
         .topic
@@ -74,28 +74,37 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let (unlisted, topics): (Vec<_>, _) = topics
         .into_iter()
         .partition(|listed| listed.source == TopicSource::Unlisted);
-    if args.json {
+    let printed = if args.json {
         let brokers = logs.iter().flat_map(|log| log.brokers.values()).collect();
         let logs = logs
             .iter()
-            .map(|log| replay_json(&log.path, &log.replay, log.is_complete()))
+            .map(|log| replay::to_json(&log.path, &log.replay, log.is_complete()))
             .collect();
         output::json(&Document {
             topics,
             unlisted,
             brokers,
             logs,
-        })?;
+        })
     } else {
-        let mut out = output::styled();
-        print_topics(&mut out, &topics, &unlisted)?;
-        print_settings(&mut out, &topics)?;
-        print_partitions(&mut out, &topics, args.partitions)?;
-        logs.iter()
-            .try_for_each(|log| print_cluster(&mut out, log))?;
-        out.flush()?;
-    }
-    Ok(status)
+        print(&topics, &unlisted, &logs, args.partitions)
+    };
+    status.after(printed)
+}
+
+fn print(
+    topics: &[TopicOnDisk],
+    unlisted: &[TopicOnDisk],
+    logs: &[&ClusterMetadata],
+    all_partitions: bool,
+) -> io::Result<()> {
+    let mut out = output::styled();
+    print_topics(&mut out, topics, unlisted)?;
+    print_settings(&mut out, topics)?;
+    print_partitions(&mut out, topics, all_partitions)?;
+    logs.iter()
+        .try_for_each(|log| print_cluster(&mut out, log))?;
+    out.flush()
 }
 
 #[derive(serde::Serialize)]

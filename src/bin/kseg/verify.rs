@@ -2,15 +2,15 @@
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::ops::Range;
+
 use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use kafka_segment::audit::verify::{Action, Detail, Forecast, Offsets, Report, Restart, Verifier};
+use kafka_segment::audit::verify::{Action, Detail, Forecast, Report, Restart, Verifier};
 use kafka_segment::audit::{Finding, Severity};
-use kafka_segment::display::{Safe, Size};
+use kafka_segment::display::{Count, Safe, Size};
 
 use crate::output::{self, HEADING, Status};
+use crate::progress;
 
 /// Find all damage, and say what a restart would do about it
 ///
@@ -46,13 +46,13 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         let threads = threads.min(std::thread::available_parallelism()?);
         (rayon::ThreadPoolBuilder::new().num_threads(threads.get())).build_global()?;
     }
-    let bar = progress_bar()?;
+    let bar = progress::bar()?;
     let mut verifier = Verifier::new();
     if let Some(bytes) = args.index_interval_bytes {
         verifier = verifier.index_interval(bytes);
     }
     if !bar.is_hidden() {
-        verifier = verifier.on_progress(|done, total| advance(&bar, done, total));
+        verifier = verifier.on_progress(|done, total| progress::advance(&bar, done, total));
     }
     let report = verifier.verify(&args.paths);
     bar.finish_and_clear();
@@ -60,49 +60,11 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         true => Status::of_findings(report.findings.iter().map(|found| found.severity)),
         false => Status::Failed,
     };
-    keep_status(
-        status,
-        if args.json {
-            output::json(&report)
-        } else {
-            print(&report)
-        },
-    )
-}
-
-/// A reader that has left, such as `head`, must not turn damage into success.
-pub fn keep_status(status: Status, printed: io::Result<()>) -> anyhow::Result<Status> {
-    match printed {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(status),
-    }
-}
-
-/// It shows on standard error, and only if that is a terminal.
-pub fn progress_bar() -> anyhow::Result<ProgressBar> {
-    let style = ProgressStyle::with_template("{wide_bar} {percent}% {bytes_per_sec}, {eta} left")?;
-    Ok((ProgressBar::no_length().with_style(style)).with_finish(ProgressFinish::AndClear))
-}
-
-pub fn advance(bar: &ProgressBar, done: u64, total: u64) {
-    if bar.length().is_none() {
-        bar.set_length(total);
-    }
-    bar.set_position(done);
-}
-
-/// Such as `bytes 558 to 715, offsets 24 to 26`. Both ends are included.
-pub fn place(bytes: Option<&Range<u64>>, offsets: Option<Offsets>) -> String {
-    let bytes = bytes.map(|bytes| match bytes.end.saturating_sub(bytes.start) {
-        0 | 1 => format!("at byte {}", bytes.start),
-        _ => format!("bytes {} to {}", bytes.start, bytes.end - 1),
-    });
-    let parts = [bytes, offsets.map(|offsets| offsets.to_string())];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-pub fn count(number: u64, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
+    status.after(if args.json {
+        output::json(&report)
+    } else {
+        print(&report)
+    })
 }
 
 fn print(report: &Report) -> io::Result<()> {
@@ -112,23 +74,20 @@ fn print(report: &Report) -> io::Result<()> {
     let of = |severity| {
         (report.findings.iter())
             .filter(|it| it.severity == severity)
-            .count() as u64
+            .count()
     };
     let verdict = match report.is_sound() {
         true => "No damage".to_owned(),
         false => {
-            let errors = count(of(Severity::Error), "error", "errors");
-            format!(
-                "{errors} and {}",
-                count(of(Severity::Warning), "warning", "warnings")
-            )
+            let errors = Count(of(Severity::Error), "error");
+            format!("{errors} and {}", Count(of(Severity::Warning), "warning"))
         }
     };
     write!(out, "{HEADING}{verdict}.{HEADING:#}")?;
     let totals = report.totals;
     if totals.segments > 0 {
-        let records = count(totals.records, "record", "records");
-        let segments = count(totals.segments, "segment", "segments");
+        let records = Count(totals.records, "record");
+        let segments = Count(totals.segments, "segment");
         write!(
             out,
             " Sound: {records}, {}, in {segments}",
@@ -136,7 +95,7 @@ fn print(report: &Report) -> io::Result<()> {
         )?;
         match totals.partitions {
             0 => write!(out, ".")?,
-            partitions => write!(out, " of {}.", count(partitions, "partition", "partitions"))?,
+            partitions => write!(out, " of {}.", Count(partitions, "partition"))?,
         }
     }
     writeln!(out)?;
@@ -147,7 +106,7 @@ fn print_finding(out: &mut impl Write, found: &Finding<Detail>) -> io::Result<()
     let (style, detail) = (output::style_of(found.severity), &found.detail);
     let (severity, path) = (found.severity, Safe(found.path.display()));
     writeln!(out, "{style}{severity}{style:#} {}: {path}", detail.code)?;
-    let place = place(detail.bytes.as_ref(), detail.offsets);
+    let place = output::place(detail.bytes.as_ref(), detail.offsets);
     if !place.is_empty() {
         writeln!(out, "  {place}")?;
     }
@@ -189,7 +148,7 @@ fn print_forecast(out: &mut impl Write, forecast: &Forecast) -> io::Result<()> {
                 ..
             } => {
                 let size = Size(segments.iter().map(|segment| segment.size).sum());
-                let segments = count(segments.len() as u64, "segment", "segments");
+                let segments = Count(segments.len(), "segment");
                 write!(out, "log end offset {log_end_offset}, {size} in {segments}")?;
                 match *log_end_offset < end {
                     true => writeln!(out, "; sound records are lost, so run `kseg salvage` first"),

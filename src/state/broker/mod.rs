@@ -174,7 +174,7 @@ impl Broker {
 }
 
 /// Brokers of no known cluster are taken together, since they were given together.
-pub(super) fn clusters(brokers: &[Broker]) -> impl Iterator<Item = &[Broker]> {
+pub(crate) fn clusters(brokers: &[Broker]) -> impl Iterator<Item = &[Broker]> {
     brokers.chunk_by(|a, b| a.cluster_id() == b.cluster_id())
 }
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Broker, Supplied};
-use crate::disk::surroundings::{META_PROPERTIES, directory_of};
+use crate::disk::names::META_PROPERTIES;
+use crate::disk::surroundings::directory_of;
 use crate::error::optional;
 use crate::retention::Settings;
 use crate::state::{ClusterMetadata, MetaProperties};

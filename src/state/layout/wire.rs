@@ -6,6 +6,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use super::fault::ELEMENT;
 use super::{Fault, Json, Parsed};
 use crate::KafkaId;
+use crate::format::varint::Input;
 
 const MAX_ELEMENTS: usize = 1_000_000;
 const MAX_TAGS: usize = 10_000;
@@ -51,18 +52,10 @@ impl<'a> Reader<'a> {
     /// An unsigned varint, which Kafka holds in a signed integer.
     #[inline(always)]
     pub(super) fn varint(&mut self) -> Parsed<i32> {
-        let mut value = 0;
-        for shift in [0, 7, 14, 21, 28] {
-            let [byte] = self.array()?;
-            value |= i32::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(Fault::malformed(format_args!(
-            "Varint is too long, the most significant bit in the 5th byte is set, converted value: {:x}",
-            { value }
-        )))
+        let mut input = Input::new(self.rest);
+        let value = input.zigzag().ok_or_else(|| bad_varint(self.rest))?;
+        self.rest = input.rest();
+        Ok(value as i32)
     }
 
     /// A length, or `None` for null. `Classic` is its type where the encoding is not flexible.
@@ -103,6 +96,19 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+#[cold]
+fn bad_varint(bytes: &[u8]) -> Box<Fault> {
+    let Some(&[a, b, c, d, last]) = bytes.first_chunk() else {
+        return Fault::underflow();
+    };
+    let value = Input::new(&[a, b, c, d, last & 0x7f])
+        .zigzag()
+        .unwrap_or_default();
+    Fault::malformed(format_args!(
+        "Varint is too long, the most significant bit in the 5th byte is set, converted value: {value:x}"
+    ))
 }
 
 #[cold]

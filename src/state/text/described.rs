@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::configs_output::{self, Section};
 use super::{at_line, check_value, decode, topics_output};
+use crate::disk::names::is_topic_name;
 use crate::disk::small_files;
 use crate::retention::Source;
 use crate::state::safe_settings::is_safe_topic_setting;
@@ -85,8 +86,7 @@ impl Described {
     }
 
     pub(super) fn topic(&mut self, name: &str) -> Result<&mut Topic, String> {
-        let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
-        if name.is_empty() || !name.chars().all(is_legal) {
+        if !is_topic_name(name) {
             return Err(format!("{name:.60?} is not a topic's name"));
         }
         let new = || Topic {

@@ -4,8 +4,8 @@ use super::culprit::Culprit;
 use crate::audit::Severity;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, Finding, Remedy, count, dating, shell};
-use crate::display::Size;
+use crate::audit::doctor::{Cause, Finding, Remedy, dating, shell};
+use crate::display::{Count, Size};
 use crate::retention::{Rule, SegmentFacts};
 
 /// The bytes of earlier segments whose headers are searched for where it began.
@@ -59,7 +59,7 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
         0 => "So far they share their segments with right dates, which keep them.".to_owned(),
         filled => format!(
             "Such records fill {}, which the broker takes for decades old.",
-            count(filled, "segment")
+            Count(filled, "segment")
         ),
     };
     let finding = Finding::of(cause, severity, patient.path(), message)

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::audit::Severity;
 use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, Directory, Finding, Remedy, count};
-use crate::display::Size;
+use crate::audit::doctor::{Cause, Directory, Finding, Remedy};
+use crate::display::{Count, Size};
 use crate::retention::{self, Verdict};
 
 /// One partition of a topic that has a byte limit.
@@ -69,7 +69,7 @@ fn explain(topic: &str, shares: &[(&Directory, &Share)]) -> Option<Finding> {
          only whole segments go. Here {} can reach {}.",
         Size(kept),
         Size(limit),
-        count(shares.len(), "partition"),
+        Count(shares.len(), "partition"),
         Size(worst_case_bytes)
     );
     let lower = Remedy::advice(format!(

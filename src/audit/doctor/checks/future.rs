@@ -6,8 +6,8 @@ use crate::audit::Severity;
 use crate::audit::doctor::dating::Reading;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, DAY, Finding, Remedy, count, shell};
-use crate::display::{Size, Span, Time};
+use crate::audit::doctor::{Cause, DAY, Finding, Remedy, shell};
+use crate::display::{Count, Size, Span, Time};
 use crate::retention::{CLOCK_ALLOWANCE_MS, Cleanup, SegmentFacts, is_future};
 
 const NEWEST_BATCHES: usize = 3;
@@ -212,7 +212,7 @@ impl<'a> Blockage<'a> {
             }
             (false, None) => "It seems to have stopped.".to_owned(),
         };
-        let affected = count(self.affected, "segment");
+        let affected = Count(self.affected, "segment");
         format!("Such records are in {affected}. {state}")
     }
 

@@ -7,17 +7,14 @@ use crate::audit::Severity;
 use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::Patient;
-use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, count, shell};
+use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, shell};
+use crate::disk::names::{LEADER_EPOCHS, PARTITION_METADATA, QUORUM_STATE};
 use crate::disk::stat;
-use crate::display::{Safe, Size, Span};
+use crate::display::{Count, Safe, Size, Span};
 use crate::{FileKind, FileName, FileState};
 
 /// Kafka's small files, which are not worth a system call each.
-const SMALL: [&str; 3] = [
-    "partition.metadata",
-    "leader-epoch-checkpoint",
-    "quorum-state",
-];
+const SMALL: [&str; 3] = [PARTITION_METADATA, LEADER_EPOCHS, QUORUM_STATE];
 
 type Leftover = (FileName, Metadata);
 
@@ -81,7 +78,7 @@ fn interrupted(patient: &Patient<'_>, files: &[&Leftover]) -> Option<Finding> {
     let bytes = bytes_of(files.iter().copied());
     let message = format!(
         "A compaction was interrupted, and left {} ({}) beside the log.",
-        count(files.len(), "file"),
+        Count(files.len(), "file"),
         Size(bytes)
     );
     let next_start = match swap_completes {
@@ -115,7 +112,7 @@ fn deleted(patient: &Patient<'_>, files: &[&Leftover], chart: &mut Chart) {
     let message = format!(
         "Deleted segments still take {} in {}.",
         Size(bytes),
-        count(files.len(), "file")
+        Count(files.len(), "file")
     );
     let cause = Cause::DeletedFiles { files: files.len() };
     let known = !patient.is_assumed("file.delete.delay.ms");

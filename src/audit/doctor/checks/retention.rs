@@ -5,8 +5,8 @@ use crate::audit::Severity;
 use crate::audit::doctor::dating::Reading;
 use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, Finding, HOUR, MINUTE, Mark, Remedy, count, shell};
-use crate::display::{Safe, Size, Span, Time};
+use crate::audit::doctor::{Cause, Finding, HOUR, MINUTE, Mark, Remedy, shell};
+use crate::display::{Count, Safe, Size, Span, Time};
 use crate::retention::{Fate, KeepReason, SegmentFacts};
 
 /// So many segments keep a command short enough to paste.
@@ -65,7 +65,7 @@ fn expired(patient: &Patient<'_>) -> Option<Finding> {
     };
     let message = format!(
         "The next retention check deletes {} ({}){doubt}.",
-        count(segments, "segment"),
+        Count(segments, "segment"),
         Size(bytes)
     );
     let cause = Cause::ExpiredSegments { segments };
@@ -97,7 +97,7 @@ fn removable_by_hand(patient: &Patient<'_>) -> Option<(u64, Remedy)> {
     let remedy = Remedy::command(
         format!(
             "While the broker is down, remove {} from {}.",
-            count(segments.len(), "expired segment"),
+            Count(segments.len(), "expired segment"),
             Safe(patient.partition.directory_name())
         ),
         shell::remove_in(patient.path(), files),

@@ -3,8 +3,8 @@
 use crate::audit::Severity;
 use crate::audit::doctor::finding::severity_if;
 use crate::audit::doctor::patient::{Patient, size_of};
-use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, count, shell};
-use crate::display::{Size, Time};
+use crate::audit::doctor::{Cause, Finding, HOUR, Remedy, shell};
+use crate::display::{Count, Size, Time};
 use crate::retention::{SegmentFacts, is_future};
 
 pub fn check(patient: &Patient<'_>) -> Option<Finding> {
@@ -46,7 +46,7 @@ pub fn check(patient: &Patient<'_>) -> Option<Finding> {
     };
     let message = format!(
         "The time index of {} {fault}. After a restart the broker {effect}.",
-        count(segments.len(), "segment")
+        Count(segments.len(), "segment")
     );
     let evidence = format!(
         "The records of segment {} go up to {}, but a restarted broker goes by {}.",

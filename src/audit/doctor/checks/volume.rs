@@ -7,8 +7,8 @@ use crate::audit::Severity;
 use crate::audit::doctor::examine::Chart;
 use crate::audit::doctor::patient::Patient;
 use crate::audit::doctor::site::Ward;
-use crate::audit::doctor::{Cause, Finding, Remedy, Volume, count, shell};
-use crate::display::Size;
+use crate::audit::doctor::{Cause, Finding, Remedy, Volume, shell};
+use crate::display::{Count, Size};
 
 const MOST_LISTED: usize = 10;
 
@@ -51,7 +51,7 @@ fn full(ward: &Ward<'_>, volume: Volume, charts: &mut [Chart]) -> Finding {
                 .to_owned()
         }),
         (removable.len() > MOST_LISTED).then(|| {
-            let rest = count(removable.len() - MOST_LISTED, "smaller item");
+            let rest = Count(removable.len() - MOST_LISTED, "smaller item");
             format!("The largest are listed. Run the doctor again for {rest}.")
         }),
     ];

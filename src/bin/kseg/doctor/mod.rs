@@ -56,21 +56,20 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let brokers = Broker::open_all(&args.paths, &args.settings.read()?)?;
     let diagnosis = Doctor::at(args.now.get()).diagnose(&brokers);
-    if args.json {
-        output::json(&diagnosis)?;
+    let printed = if args.json {
+        output::json(&diagnosis)
     } else if args.prometheus {
-        io::stdout().write_all(metrics::render(&diagnosis)?.as_bytes())?;
+        io::stdout().write_all(metrics::render(&diagnosis)?.as_bytes())
     } else {
-        print(&diagnosis, args.all)?;
-    }
+        print(&diagnosis, args.all)
+    };
     let findings = diagnosis.findings.iter();
     let mut causes = findings.clone().map(|finding| &finding.detail.cause);
-    Ok(
-        match causes.any(|cause| matches!(cause, Cause::Unreadable { .. })) {
-            true => Status::Failed,
-            false => Status::of_findings(findings.map(|finding| finding.severity)),
-        },
-    )
+    let status = match causes.any(|cause| matches!(cause, Cause::Unreadable { .. })) {
+        true => Status::Failed,
+        false => Status::of_findings(findings.map(|finding| finding.severity)),
+    };
+    status.after(printed)
 }
 
 fn print(diagnosis: &Diagnosis, all: bool) -> io::Result<()> {

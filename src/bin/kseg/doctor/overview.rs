@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use kafka_segment::audit::Severity;
 use kafka_segment::audit::doctor::{Directory, LogDirReport, Standing};
-use kafka_segment::display::{Size, Span};
+use kafka_segment::display::{Count, Size, Span};
 
 use super::page::{Page, shortened};
 use crate::output;
@@ -119,12 +119,10 @@ fn usage(page: &mut Page<'_, impl Write>) -> io::Result<()> {
 
 fn ranking(page: &mut Page<'_, impl Write>) -> io::Result<()> {
     let findings = &page.diagnosis.findings;
-    let tally =
-        |severity: Severity| match findings.iter().filter(|it| it.severity == severity).count() {
-            0 => None,
-            1 => Some(format!("1 {severity}")),
-            many => Some(format!("{many} {severity}s")),
-        };
+    let tally = |severity: Severity| {
+        let number = findings.iter().filter(|it| it.severity == severity).count();
+        (number > 0).then(|| Count(number, &severity.to_string()).to_string())
+    };
     let tallies: Vec<_> = [Severity::Error, Severity::Warning]
         .into_iter()
         .filter_map(tally)

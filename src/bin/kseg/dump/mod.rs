@@ -9,7 +9,6 @@ mod log;
 mod printer;
 mod producers;
 
-use std::io::ErrorKind::BrokenPipe;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -31,10 +30,8 @@ pub fn run(args: Args) -> Result<Status> {
             break;
         }
     }
-    match out.finish() {
-        (_, Some(error)) if error.kind() != BrokenPipe => Err(error).context("standard output"),
-        (status, _) => Ok(status),
-    }
+    let (status, closed) = out.finish();
+    status.after(closed.map_or(Ok(()), Err))
 }
 
 /// The last extension alone decides what a file is taken for.

@@ -72,11 +72,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         },
         status: Status::Clean,
     };
-    for path in &args.paths {
-        printer.path(path)?;
-    }
-    printer.out.flush()?;
-    Ok(printer.status)
+    let printed = args.paths.iter().try_for_each(|path| printer.path(path));
+    let printed = printed.and_then(|()| printer.out.flush());
+    printer.status.after(printed)
 }
 
 struct Printer<'a> {
@@ -108,15 +106,16 @@ impl From<kafka_segment::Error> for Stop {
 }
 
 impl Printer<'_> {
-    fn path(&mut self, path: &Path) -> anyhow::Result<()> {
+    fn path(&mut self, path: &Path) -> io::Result<()> {
         let selection = self.args.selection;
         if path == Path::new("-") {
-            anyhow::ensure!(
-                !selection.read_committed,
-                "--read-committed needs a partition's directory"
-            );
+            if selection.read_committed {
+                self.status
+                    .refuse(path, "--read-committed needs a partition's directory");
+                return Ok(());
+            }
             let outcome = self.batches(self.options.stream(io::stdin().lock()), selection);
-            return Ok(self.settle(outcome)?);
+            return self.settle(outcome);
         }
         let targets = Target::discover(path);
         let several = self.args.paths.len() > 1 || targets.len() > 1;
@@ -260,7 +259,11 @@ impl Printer<'_> {
         match outcome {
             Ok(()) => Ok(()),
             Err(Stop::Output(error)) => Err(error),
-            Err(Stop::Input(error)) => self.out.flush().map(|()| self.status.report(&error)),
+            Err(Stop::Input(error)) => {
+                let flushed = self.out.flush();
+                self.status.report(&error);
+                flushed
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ mod json;
 mod text;
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use kafka_segment::retention::{RetentionReport, SegmentFacts, Settings, Verdict};
@@ -92,9 +92,18 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     if brokers.is_empty() {
         return Ok(status);
     }
+    let printed = print(&brokers, &chosen, (now, args.json), &mut status);
+    status.after(printed)
+}
 
+fn print(
+    brokers: &[Broker],
+    chosen: &HashMap<PathBuf, Vec<i64>>,
+    (now, as_json): (i64, bool),
+    status: &mut Status,
+) -> io::Result<()> {
     let (mut out, mut totals) = (output::styled(), text::Totals::new(now));
-    out.write_all(if args.json { b"{\"partitions\":[" } else { b"" })?;
+    out.write_all(if as_json { b"{\"partitions\":[" } else { b"" })?;
     let examine = |broker: &Broker, partition: Partition| {
         let settings = broker.settings_of(&partition)?;
         let report = partition.retention_eligible(&settings.policy(), now)?;
@@ -105,14 +114,14 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             report,
             only,
         };
-        let rendered = if args.json {
+        let rendered = if as_json {
             json::render(&answer)
         } else {
             text::render(&answer, now)
         };
         Ok((answer, rendered))
     };
-    for broker in &brokers {
+    for broker in brokers {
         broker.problems().for_each(output::complain);
         let mut partitions = broker.partitions().enumerate().peekable();
         while partitions.peek().is_some() {
@@ -130,7 +139,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
                 let Ok((answer, rendered)) = outcome.map_err(|error| status.report(&error)) else {
                     continue;
                 };
-                out.write_all(if args.json && totals.partitions > 0 {
+                out.write_all(if as_json && totals.partitions > 0 {
                     b","
                 } else {
                     b""
@@ -141,13 +150,12 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             }
         }
     }
-    if args.json {
+    if as_json {
         writeln!(out, "],\"now\":{now}}}")
     } else {
         totals.write(&mut out)
     }?;
-    out.flush()?;
-    Ok(status)
+    out.flush()
 }
 
 /// For each partition of which single segments were named, their base offsets.

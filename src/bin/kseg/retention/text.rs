@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use kafka_segment::TimestampSource;
 use kafka_segment::audit::Severity;
-use kafka_segment::display::{Safe, Size, Span, Time};
+use kafka_segment::display::{Count, Safe, Size, Span, Time};
 use kafka_segment::retention::{Fate, KeepReason, Kept, Rule, Setting, Source};
 
 use super::Answer;
@@ -158,20 +158,6 @@ fn describe_kept(f: &mut fmt::Formatter<'_>, kept: Kept, now: i64) -> fmt::Resul
         }
         Some(until) => write!(f, ", until {}", Time(until)),
         None => Ok(()),
-    }
-}
-
-struct Count(usize, &'static str);
-
-impl fmt::Display for Count {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}{}",
-            self.0,
-            self.1,
-            if self.0 == 1 { "" } else { "s" }
-        )
     }
 }
 
