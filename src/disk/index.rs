@@ -9,7 +9,7 @@ use bytes::Bytes;
 use super::content::Content;
 use super::map::Stable;
 use super::names::FileName;
-use super::{pieces, surroundings};
+use super::pieces;
 use crate::format::index;
 use crate::{Error, ErrorKind, IndexEntry, OffsetEntry, Result, TimeEntry};
 
@@ -43,9 +43,7 @@ impl<E: IndexEntry> Index<E> {
             Error::invalid_input("an index must be named after its segment's base offset")
                 .in_file(path)
         })?;
-        let stable =
-            Stable::in_directory(surroundings::directory_of(path)).filter(|_| !path.is_symlink());
-        Self::open_with(path.to_owned(), name.offset, stable)
+        Self::open_with(path.to_owned(), name.offset, Stable::for_file(path))
     }
 
     /// An index held in memory, for the segment that starts at `base_offset`.

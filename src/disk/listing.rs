@@ -10,6 +10,8 @@ use crate::{Error, Result};
 /// A directory this large takes several system calls to list, and a rename in between can hide a file.
 const ATOMIC_ENTRIES: usize = 400;
 const MOST_ATTEMPTS: usize = 8;
+/// Mapping this much saves about the time that listing one more name takes.
+const BYTES_AN_ENTRY: u64 = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Listing {
@@ -22,9 +24,10 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub(crate) fn read(directory: &Path) -> Result<Self> {
-        let read = || Self::read_once(directory).map_err(|error| Error::io(error, directory));
+        let read =
+            || Self::read_once(directory, usize::MAX).map_err(|error| Error::io(error, directory));
         let mut listing = read()?;
-        if listing.named.len() + listing.others.len() > ATOMIC_ENTRIES {
+        if listing.len() > ATOMIC_ENTRIES {
             for _ in 1..MOST_ATTEMPTS {
                 let previous = std::mem::replace(&mut listing, read()?);
                 if previous.logs().eq(listing.logs()) {
@@ -35,9 +38,24 @@ impl Listing {
         Ok(listing)
     }
 
-    fn read_once(directory: &Path) -> std::io::Result<Self> {
+    /// `None` if that fails, or would take longer than mapping saves on `bytes` of files.
+    pub(crate) fn if_worth(directory: &Path, bytes: u64) -> Option<Self> {
+        let affordable = usize::try_from(bytes / BYTES_AN_ENTRY).unwrap_or(usize::MAX);
+        let most = affordable.max(ATOMIC_ENTRIES);
+        match Self::read_once(directory, most.saturating_add(1)).ok()? {
+            listing if listing.len() <= ATOMIC_ENTRIES => Some(listing),
+            listing if listing.len() <= most => Self::read(directory).ok(),
+            _ => None,
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.named.len() + self.others.len()
+    }
+
+    fn read_once(directory: &Path, most: usize) -> std::io::Result<Self> {
         let mut listing = Self::default();
-        for entry in fs::read_dir(directory)? {
+        for entry in fs::read_dir(directory)?.take(most) {
             let entry = entry?;
             listing.has_links |= entry.file_type().is_ok_and(|kind| kind.is_symlink());
             let name = entry.file_name();

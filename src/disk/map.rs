@@ -7,6 +7,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 
+use super::listing::Listing;
 use super::options::OpenOptions;
 use super::surroundings;
 use crate::{Result, Segment};
@@ -18,7 +19,20 @@ pub(crate) struct Stable(());
 impl Stable {
     /// For the files of a directory that no broker runs on or could start on.
     pub(crate) fn in_directory(directory: &Path) -> Option<Self> {
-        (!surroundings::broker_could_own(directory)).then_some(Self(()))
+        let listing = || Listing::read(directory).ok();
+        (!surroundings::broker_could_own(directory, listing)).then_some(Self(()))
+    }
+
+    /// For one file. Opening each of thousands must not list them all each time.
+    pub(crate) fn for_file(path: &Path) -> Option<Self> {
+        let could_be_owned = |path: &Path| {
+            let directory = surroundings::directory_of(path);
+            let listing = || Listing::if_worth(directory, path.metadata().ok()?.len());
+            surroundings::broker_could_own(directory, listing)
+        };
+        // A link may lead into a broker's directory from anywhere.
+        let leads_in = path.is_symlink() && could_be_owned(&path.canonicalize().ok()?);
+        (!leads_in && !could_be_owned(path)).then_some(Self(()))
     }
 
     pub(crate) fn map(self, file: &File) -> io::Result<Bytes> {

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::map::Stable;
-use super::surroundings;
+
 use crate::format::checksum::Crc;
 use crate::{BatchStream, Batches, Result, Scratch, Segment};
 
@@ -66,13 +66,7 @@ impl OpenOptions {
     /// As [`Segment::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Segment> {
         let path = path.as_ref();
-        let stable = self.allow_mapping.then(|| {
-            // A link may lead into a broker's directory from anywhere.
-            if path.is_symlink() {
-                Stable::in_directory(surroundings::directory_of(&path.canonicalize().ok()?))?;
-            }
-            Stable::in_directory(surroundings::directory_of(path))
-        });
+        let stable = self.allow_mapping.then(|| Stable::for_file(path));
         Segment::open_with(path.into(), *self, stable.flatten())
     }
 

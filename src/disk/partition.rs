@@ -91,18 +91,23 @@ impl Partition {
     pub fn containing(segment: impl AsRef<Path>) -> Result<(Self, SegmentFile)> {
         let path = segment.as_ref();
         let partition = Self::open(surroundings::directory_of(path))?;
-        let log = FileName::of_path(path).map(|name| name.with_kind(FileKind::Log));
-        match partition
-            .segments
-            .iter()
-            .find(|file| Some(file.name) == log)
-            .cloned()
-        {
-            Some(file) => Ok((partition, file)),
-            None => {
-                Err(Error::invalid_input("this is not one of a partition's segments").in_file(path))
-            }
-        }
+        let file = partition.segments[partition.position_of(path)?].clone();
+        Ok((partition, file))
+    }
+
+    /// Where in [`Self::segments`] the one is that has this file's name. An index stands for its log.
+    pub fn position_of(&self, file: impl AsRef<Path>) -> Result<usize> {
+        let path = file.as_ref();
+        let find = |name: FileName| {
+            let at = self
+                .segments
+                .binary_search_by_key(&name.offset, SegmentFile::base_offset)
+                .ok()?;
+            (self.segments[at].name == name.with_kind(FileKind::Log)).then_some(at)
+        };
+        FileName::of_path(path).and_then(find).ok_or_else(|| {
+            Error::invalid_input("this is not one of a partition's segments").in_file(path)
+        })
     }
 
     /// Opens its segments with `options` from now on.

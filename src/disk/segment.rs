@@ -55,6 +55,7 @@ impl Segment {
     ///
     /// A copy or a backup is mapped. Inside a directory that a broker runs on or could start on,
     /// the file is read instead, because a broker shrinks files and that would kill the process.
+    /// So is a small file among hundreds of others, where finding that out would take longer.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         OpenOptions::new().open(path)
     }

@@ -28,11 +28,14 @@ pub(crate) fn has_broker_files(log_directory: &Path) -> bool {
 }
 
 /// Whether a broker runs on this partition or could start on it. In doubt, it could.
-pub(crate) fn broker_could_own(partition: &Path) -> bool {
+pub(crate) fn broker_could_own(
+    partition: &Path,
+    listing: impl FnOnce() -> Option<Listing>,
+) -> bool {
     log_directories(partition)
         .iter()
         .any(|directory| has_broker_files(directory))
-        || Listing::read(partition).map_or(true, |listing| {
+        || listing().is_none_or(|listing| {
             listing
                 .logs()
                 .next_back()

@@ -141,6 +141,36 @@ fn a_segment_that_vanishes_is_gone_and_nothing_worse() {
 }
 
 #[test]
+fn files_that_are_named_together_are_verified_once() {
+    let fixture = Fixture::real("invoices-0");
+    let whole = fixture.verify().totals;
+    let together = Verifier::new().verify(children(&fixture.partition)).totals;
+    assert_eq!(
+        (together.segments, together.records),
+        (whole.segments, whole.records)
+    );
+
+    fixture.edit(&fixture.log(0), |log| log[70] ^= 1);
+    fixture.edit(&fixture.file(18, "timeindex"), |index| index[7] ^= 1);
+    fixture.edit(&fixture.file(18, "snapshot"), |snapshot| snapshot[9] ^= 1);
+    let all = Verifier::new().verify(children(&fixture.partition));
+    assert_eq!(
+        codes(&all),
+        [
+            Code::ChecksumMismatch,
+            Code::BadSnapshot,
+            Code::IndexMismatch
+        ]
+    );
+    assert_eq!(places(&all), fixture.places());
+    let indexes = [fixture.file(0, "index"), fixture.file(18, "timeindex")];
+    assert_eq!(
+        codes(&Verifier::new().verify(indexes)),
+        [Code::IndexMismatch]
+    );
+}
+
+#[test]
 fn nothing_is_written_in_the_source() {
     let fixture = Fixture::real("invoices-0");
     fixture.edit(&fixture.log(18), |log| log[200] ^= 1);

@@ -138,6 +138,33 @@ fn read_committed_prints_what_the_consumer_got() {
 }
 
 #[test]
+fn named_segments_give_the_same_committed_records_together_as_alone() {
+    let partition = testdata().join("broker/data/invoices-0");
+    let logs = Vec::from_iter(
+        children(&partition)
+            .into_iter()
+            .filter(|path| path.extension() == Some("log".as_ref())),
+    );
+    let print = |chosen: &[usize]| {
+        let paths = chosen.iter().map(|at| &logs[*at]);
+        finish(
+            kseg_command()
+                .args(["records", "--read-committed"])
+                .args(paths),
+        )
+        .stdout
+    };
+    let alone = [0, 1, 2].map(|at| print(&[at]));
+    assert!(alone[..2].iter().all(|text| !text.is_empty()));
+    for chosen in [&[0, 1, 2][..], &[0, 1], &[0, 2], &[1, 2, 0], &[1, 1]] {
+        assert_eq!(
+            print(chosen),
+            String::from_iter(chosen.iter().map(|at| &*alone[*at]))
+        );
+    }
+}
+
+#[test]
 fn damage_is_located_and_later_segments_still_follow() {
     let directory = TempDir::new().unwrap();
     let mut log = encode_all((0..2).map(|offset| TestBatch::new(offset, &[1], b"value")));

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 
 use crate::dump;
 use crate::support::{
-    Case, Ran, TestBatch, children, encode_all, reseal, set_mtime, write_segment,
+    Case, Ran, TestBatch, children, encode_all, finish, kseg_command, reseal, set_mtime,
+    write_segment,
 };
 
 const LOG: &str = "00000000000000000000.log";
@@ -171,6 +172,23 @@ fn an_index_that_contradicts_its_log_is_printed_and_reported() {
     let ran = dump_changed(&format!("{INDEX} --index-sanity-check"), change);
     assert_eq!(ran.stdout, format!("Dumping {INDEX}\n"));
     assert_complaint(&ran, 1, INDEX);
+}
+
+#[test]
+fn among_many_indexes_only_the_damaged_one_fails() {
+    let root = TempDir::new().unwrap();
+    let logs = [0, 3, 6, 9]
+        .map(|base| write_segment(root.path(), base, &batches(&[base, base + 1, base + 2])));
+    let indexes = logs.map(|log| ["index", "timeindex"].map(|kind| log.with_extension(kind)));
+    fs::write(&indexes[2][0], [1; 13]).unwrap();
+    let ran = finish(
+        kseg_command()
+            .args(["dump", "--index-sanity-check", "--files"])
+            .args(indexes.as_flattened()),
+    );
+    assert_eq!(ran.stdout.matches("passed sanity check").count(), 7);
+    assert_eq!(ran.stderr.lines().count(), 1);
+    assert_complaint(&ran, 1, "06.index at byte 0");
 }
 
 #[test]

@@ -114,6 +114,18 @@ fn only_files_that_no_broker_can_own_are_mapped() {
 }
 
 #[test]
+fn a_small_file_among_hundreds_is_read_without_listing_them() {
+    let root = TempDir::new().unwrap();
+    let paths =
+        Vec::from_iter((0..150).map(|base| write_segment(root.path(), base, &log(base..base + 1))));
+    let small = Segment::open(&paths[0]).unwrap();
+    assert_eq!((small.is_mapped(), small.batches().count()), (false, 1));
+    let large = fs::File::options().write(true).open(&paths[1]).unwrap();
+    large.set_len(64 << 20).unwrap();
+    assert!(Segment::open(&paths[1]).unwrap().is_mapped());
+}
+
+#[test]
 fn a_swap_file_counts_only_once_it_is_the_only_copy() {
     let root = TempDir::new().unwrap();
     for base in [0, 2, 4] {

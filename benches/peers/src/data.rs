@@ -43,9 +43,14 @@ impl Data {
         tally_in(&serde_json::from_slice(&answer).expect("JSON"))
     }
 
-    /// A `__consumer_offsets` partition of 1 GiB.
-    pub fn offsets(&self) -> PathBuf {
-        made(&self.0.join("offsets"), "BenchOffsets", &["1024"]).join("__consumer_offsets-0")
+    /// A `__consumer_offsets` partition of 1 GiB, in which each group has 32 keys.
+    pub fn offsets(&self, groups: usize) -> PathBuf {
+        made(
+            &self.0.join(format!("offsets-{groups}")),
+            "BenchOffsets",
+            &["1024", &groups.to_string()],
+        )
+        .join("__consumer_offsets-0")
     }
 
     /// A log directory whose partitions have ten segments each.

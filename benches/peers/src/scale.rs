@@ -124,7 +124,13 @@ pub fn run(data: &Data) -> Result<()> {
     };
     print_pair("All batch headers", best_times([&decode, &headers]));
 
-    let offsets = Partition::open(data.offsets())?;
+    [100, 3125]
+        .into_iter()
+        .try_for_each(|groups| replay(data, groups))
+}
+
+fn replay(data: &Data, group_count: usize) -> Result<()> {
+    let offsets = Partition::open(data.offsets(group_count))?;
     let decode = || {
         let (mut tally, mut scratch) = (Tally::default(), Scratch::new());
         offsets
@@ -136,10 +142,13 @@ pub fn run(data: &Data) -> Result<()> {
         let groups = Broker::open([offsets.path()], &Supplied::default())
             .ok()?
             .groups();
-        (groups.groups.len() == 100).then_some(())
+        (groups.groups.len() == group_count).then_some(())
     };
     print_pair(
-        "Replaying 1 GiB of `__consumer_offsets`",
+        &format!(
+            "Replaying 1 GiB of `__consumer_offsets`, {} keys",
+            32 * group_count
+        ),
         best_times([&decode, &replay]),
     );
     Ok(())

@@ -14,8 +14,10 @@ mod epochs;
 mod file;
 mod forecast;
 mod indexes;
+mod jobs;
 mod loader;
 mod log;
+mod named;
 mod partition;
 mod recovery;
 mod report;
@@ -24,18 +26,19 @@ mod settle;
 mod transactions;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use forecast::{Forecast, LoadedSegment, Restart};
+use jobs::{Job, failure};
 pub use report::{Action, Code, Detail, Offsets, Report, Totals};
 use settle::{Stamps, settled};
 
 use super::survey::Means;
-use crate::disk::names::BOOTSTRAP_SNAPSHOT;
+
 use crate::format::codec::SharedScratch;
-use crate::{CheckpointKind, EntryKind, Error, LogDir, Partition, Result, Target, threads};
+use crate::{Error, Partition, threads};
 
 /// Partitions up to this size get a thread each. A larger one gets all threads, so that memory and
 /// open files do not grow with their number.
@@ -80,11 +83,7 @@ impl<'a> Verifier<'a> {
 
     /// With the feature `parallel` this uses rayon's current pool. The report is the same for any.
     pub fn verify(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Report {
-        let mut jobs = Vec::new();
-        for path in paths {
-            let targets = Target::discover(&path).into_iter();
-            targets.for_each(|target| plan(target, path.as_ref(), &mut jobs));
-        }
+        let jobs = jobs::plan(paths);
         let total = (self.progress.as_ref()).map_or(0, |_| jobs.iter().map(Job::size).sum());
         let done = AtomicU64::new(0);
         let run = Shared {
@@ -116,55 +115,6 @@ impl fmt::Debug for Verifier<'_> {
     }
 }
 
-enum Job {
-    Done(Report),
-    File(PathBuf),
-    /// With the log directory that listed it, whose checkpoints have been read.
-    Partition(PathBuf, Option<LogDir>),
-}
-
-impl Job {
-    fn size(&self) -> u64 {
-        match self {
-            Self::Done(_) => 0,
-            Self::File(path) => path.metadata().map_or(0, |file| file.len()),
-            Self::Partition(path, _) => Stamps::take(path).log_bytes(),
-        }
-    }
-}
-
-fn failure(error: &Error, path: &Path) -> Report {
-    Report::of([Code::Unreadable.of_error(error, path)])
-}
-
-fn plan(target: Result<Target>, given: &Path, jobs: &mut Vec<Job>) {
-    match target {
-        Err(error) => jobs.push(Job::Done(failure(&error, given))),
-        Ok(Target::File(path)) => jobs.push(Job::File(path)),
-        Ok(Target::Partition(partition)) => {
-            jobs.push(Job::Partition(partition.path().into(), None))
-        }
-        Ok(Target::LogDir(directory)) => plan_log_dir(&directory, jobs),
-    }
-}
-
-fn plan_log_dir(directory: &LogDir, jobs: &mut Vec<Job>) {
-    let checkpoints = CheckpointKind::ALL.into_iter();
-    let errors = checkpoints.filter_map(|kind| directory.checkpoint(kind).err());
-    let findings = errors.map(|error| file::bad_checkpoint(&error, directory.path()));
-    jobs.push(Job::Done(Report::of(findings)));
-    let entries = directory.entries();
-    let entries =
-        entries.inspect_err(|error| jobs.push(Job::Done(failure(error, directory.path()))));
-    for entry in entries.unwrap_or_default() {
-        if matches!(entry.kind, EntryKind::Partition(_)) {
-            jobs.push(Job::Partition(entry.path, Some(directory.clone())));
-        } else if entry.path.ends_with(BOOTSTRAP_SNAPSHOT) {
-            jobs.push(Job::File(entry.path));
-        }
-    }
-}
-
 /// What the jobs of one verification share.
 struct Shared<'a> {
     index_interval: Option<u32>,
@@ -183,6 +133,9 @@ impl Shared<'_> {
         let (path, directory) = match job {
             Job::Done(report) => return Some(report.clone()),
             Job::File(path) => return spread.then(|| file::verify(path, self)),
+            Job::Named(directory, files) => {
+                return spread.then(|| named::verify(directory, files, self));
+            }
             Job::Partition(path, directory) => (path, directory),
         };
         let stamps = Stamps::take(path);

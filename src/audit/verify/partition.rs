@@ -1,5 +1,6 @@
 //! One pass over a partition's directory.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -12,10 +13,10 @@ use crate::audit::survey::{Means, attested_ends, is_orphan};
 use crate::files::ProducerSnapshot;
 use crate::{CheckpointKind, Error, FileKind, FileName, FileState, Partition};
 
-/// Verifies a whole partition, or only the segment with this base offset.
+/// Verifies a whole partition, or only the segments with these base offsets.
 pub(super) fn verify(
     partition: &Partition,
-    only: Option<i64>,
+    only: Option<&BTreeSet<i64>>,
     means: &Means<'_>,
     index_interval: Option<u32>,
 ) -> Report {
@@ -33,7 +34,8 @@ pub(super) fn verify(
         report: Report::default(),
     };
     let segments = partition.segments();
-    let wanted = |index: &usize| only.is_none_or(|base| segments[*index].base_offset() == base);
+    let wanted =
+        |index: &usize| only.is_none_or(|bases| bases.contains(&segments[*index].base_offset()));
     let indexes = (0..segments.len()).filter(wanted);
     let facts: Vec<SegmentFacts> = indexes.filter_map(|index| walk.verify(index)).collect();
     let mut report = walk.report;
@@ -65,8 +67,7 @@ pub(super) fn verify(
             report.findings.extend(gaps(partition, &facts));
         }
     }
-    let start = |found: &Found| found.detail.bytes.as_ref().map(|bytes| bytes.start);
-    (report.findings).sort_by(|a, b| (&a.path, start(a)).cmp(&(&b.path, start(b))));
+    report.sort();
     if !report.is_sound() && (is_whole || only.is_some()) {
         let forecast = forecast::foresee(partition, &facts, index_interval, &mut report.findings);
         report.forecasts.extend(forecast.filter(|_| is_whole));

@@ -270,6 +270,12 @@ impl Report {
         }
     }
 
+    /// By file and position.
+    pub(super) fn sort(&mut self) {
+        let start = |found: &Found| found.detail.bytes.as_ref().map(|bytes| bytes.start);
+        (self.findings).sort_by(|a, b| (&a.path, start(a)).cmp(&(&b.path, start(b))));
+    }
+
     pub(super) fn append(&mut self, other: Self) {
         self.findings.extend(other.findings);
         self.forecasts.extend(other.forecasts);

@@ -3,7 +3,7 @@
 //! A finding stands at once if its files, and all older ones of the partition, lay still during the
 //! pass. Any other must come up again in each of several passes, each with a fresh listing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -29,9 +29,9 @@ struct Stamp {
 
 /// The files of a directory at one moment.
 #[derive(Debug)]
-pub(super) struct Stamps {
+pub(super) struct Stamps<'a> {
     directory: PathBuf,
-    only: Option<i64>,
+    only: Option<&'a BTreeSet<i64>>,
     files: BTreeMap<OsString, Stamp>,
     /// The oldest of the files that had just been written.
     recent_from: Option<i64>,
@@ -41,17 +41,20 @@ fn offset_of(name: impl AsRef<Path>) -> Option<i64> {
     FileName::of_path(name.as_ref()).map(|name| name.offset)
 }
 
-impl Stamps {
+impl<'a> Stamps<'a> {
     /// A directory that cannot be listed has no files here. The pass will say why.
     pub(super) fn take(directory: &Path) -> Self {
         Self::of(directory, None)
     }
 
-    /// Only the files that are named after `only`, if it is given.
-    pub(super) fn of(directory: &Path, only: Option<i64>) -> Self {
+    /// Only the files that are named after one of `only`, if it is given.
+    pub(super) fn of(directory: &Path, only: Option<&'a BTreeSet<i64>>) -> Self {
         let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-        let entries =
-            entries.filter(|entry| only.is_none() || offset_of(entry.file_name()) == only);
+        let entries = entries.filter(|entry| {
+            only.is_none_or(|only| {
+                offset_of(entry.file_name()).is_some_and(|offset| only.contains(&offset))
+            })
+        });
         let stamps = entries.filter_map(|entry| {
             let file = entry.metadata().ok()?;
             let stamp = Stamp {
@@ -115,7 +118,7 @@ fn key(found: &Found) -> (Code, PathBuf, Option<u64>, Option<i64>) {
 }
 
 /// Runs `pass` until its findings are sure. It is told whether it is the first.
-pub(super) fn settled(mut before: Stamps, pass: impl Fn(bool) -> Report) -> Report {
+pub(super) fn settled(mut before: Stamps<'_>, pass: impl Fn(bool) -> Report) -> Report {
     let mut suspects: Option<HashSet<_>> = None;
     let mut pauses = PAUSES.into_iter();
     loop {

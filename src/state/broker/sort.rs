@@ -1,6 +1,6 @@
 //! Sorting directories into brokers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -67,6 +67,7 @@ pub(super) fn into_brokers(targets: &[Target], supplied: &Supplied) -> Result<Ve
 fn log_dirs(targets: &[Target]) -> Result<BTreeMap<PathBuf, Asked>> {
     let real = |path: &Path| path.canonicalize().map_err(|error| Error::io(error, path));
     let mut found = BTreeMap::<PathBuf, Asked>::new();
+    let mut listed = BTreeSet::new();
     for target in targets {
         let partition = match target {
             Target::LogDir(log_dir) => {
@@ -74,6 +75,7 @@ fn log_dirs(targets: &[Target]) -> Result<BTreeMap<PathBuf, Asked>> {
                 continue;
             }
             Target::Partition(partition) => Partition::clone(partition),
+            Target::File(path) if !listed.insert(directory_of(path)) => continue,
             Target::File(path) => Partition::open(directory_of(path))?,
         };
         let log_dir = partition.log_dir();

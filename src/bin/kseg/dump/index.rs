@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use kafka_segment::{Index, IndexEntry, OffsetEntry, Segment, TimeEntry};
 
-use super::check;
+use super::check::{self, Checker};
 use super::flags::IndexMode;
 use super::offset_in_name;
 use super::printer::{Printer, putln};
@@ -52,17 +52,27 @@ impl Slot for TimeEntry {
     }
 }
 
-pub fn offsets(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
+pub fn offsets(
+    path: &Path,
+    mode: IndexMode,
+    checker: &mut Checker<'_>,
+    out: &mut Printer,
+) -> Result<()> {
     let index = open::<OffsetEntry>(path)?;
     if index.slot_count() == 0 {
         putln!(out, path, " is empty.");
-        return dump(&index, path, IndexMode::VerifyOnly, out);
+        return dump(&index, path, IndexMode::VerifyOnly, checker, out);
     }
-    dump(&index, path, mode, out)
+    dump(&index, path, mode, checker, out)
 }
 
-pub fn times(path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
-    dump(&open::<TimeEntry>(path)?, path, mode, out)
+pub fn times(
+    path: &Path,
+    mode: IndexMode,
+    checker: &mut Checker<'_>,
+    out: &mut Printer,
+) -> Result<()> {
+    dump(&open::<TimeEntry>(path)?, path, mode, checker, out)
 }
 
 /// The library opens an index only under Kafka's name for it. The tool also takes `12.index`.
@@ -82,7 +92,13 @@ fn open<E: Slot>(path: &Path) -> Result<Index<E>> {
     Ok(Index::from_bytes(bytes, base_offset))
 }
 
-fn dump<E: Slot>(index: &Index<E>, path: &Path, mode: IndexMode, out: &mut Printer) -> Result<()> {
+fn dump<E: Slot>(
+    index: &Index<E>,
+    path: &Path,
+    mode: IndexMode,
+    checker: &mut Checker<'_>,
+    out: &mut Printer,
+) -> Result<()> {
     let base_offset = offset_in_name(path)?;
     if mode == IndexMode::Entries {
         for (number, slot) in index.slots().enumerate() {
@@ -94,7 +110,7 @@ fn dump<E: Slot>(index: &Index<E>, path: &Path, mode: IndexMode, out: &mut Print
             slot.print(out);
         }
     }
-    let is_sound = check::is_sound(path, out);
+    let is_sound = checker.is_sound(path, out);
     if mode == IndexMode::SanityCheck && (is_sound || tool_passes(index, base_offset)?) {
         putln!(out, path, " passed sanity check.");
     }

@@ -10,11 +10,12 @@ mod printer;
 mod producers;
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::output::Status;
+use check::Checker;
 pub use flags::Args;
 use flags::Options;
 use printer::{Printer, putln};
@@ -22,8 +23,11 @@ use printer::{Printer, putln};
 pub fn run(args: Args) -> Result<Status> {
     let options = args.options()?;
     let mut out = Printer::new();
-    for path in args.paths() {
-        if let Err(error) = dump(&path, &options, &mut out) {
+    let paths: Vec<PathBuf> = args.paths().collect();
+    let mut checker = Checker::new(&paths);
+    for (at, path) in paths.iter().enumerate() {
+        checker.waiting = &paths[at..];
+        if let Err(error) = dump(path, &options, &mut checker, &mut out) {
             out.fail(&error);
         }
         if out.is_closed() {
@@ -35,16 +39,21 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 /// The last extension alone decides what a file is taken for.
-fn dump(path: &Path, options: &Options, out: &mut Printer) -> Result<()> {
+fn dump(
+    path: &Path,
+    options: &Options,
+    checker: &mut Checker<'_>,
+    out: &mut Printer,
+) -> Result<()> {
     putln!(out, "Dumping ", path);
     let mut parts = path.as_os_str().as_bytes().rsplitn(2, |byte| *byte == b'.');
     match parts.next().filter(|_| parts.next().is_some()) {
         Some(b"log") => log::segment(path, options, out),
         Some(b"checkpoint") => log::metadata_snapshot(path, options, out),
-        Some(b"index") => index::offsets(path, options.index, out),
-        Some(b"timeindex") => index::times(path, options.index, out),
-        Some(b"txnindex") => producers::aborted_transactions(path, out),
-        Some(b"snapshot") => producers::snapshot(path, out),
+        Some(b"index") => index::offsets(path, options.index, checker, out),
+        Some(b"timeindex") => index::times(path, options.index, checker, out),
+        Some(b"txnindex") => producers::aborted_transactions(path, checker, out),
+        Some(b"snapshot") => producers::snapshot(path, checker, out),
         _ => {
             out.remark([format_args!("Ignoring unknown file {}", path.display())]);
             Ok(())

@@ -5,16 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 use kafka_segment::files::{ProducerSnapshot, ProducerState, TransactionIndex};
 
-use super::check;
+use super::check::{self, Checker};
 use super::printer::{Printer, put, putln};
 use crate::output::Status;
 
 #[rustfmt::skip]
-pub fn snapshot(path: &Path, out: &mut Printer) -> Result<()> {
+pub fn snapshot(path: &Path, checker: &mut Checker<'_>, out: &mut Printer) -> Result<()> {
     let snapshot = match ProducerSnapshot::read(path) {
         // A running broker may be in the middle of writing it.
         Err(error) if error.is_damage() && check::has_kafkas_name(path) => {
-            if check::is_sound(path, out) {
+            if checker.is_sound(path, out) {
                 out.complain(Status::Clean, format_args!("{error}; it is being written"));
             }
             return Ok(());
@@ -53,7 +53,7 @@ fn first_sequence(producer: &ProducerState) -> i32 {
 }
 
 #[rustfmt::skip]
-pub fn aborted_transactions(path: &Path, out: &mut Printer) -> Result<()> {
+pub fn aborted_transactions(path: &Path, checker: &mut Checker<'_>, out: &mut Printer) -> Result<()> {
     for aborted in TransactionIndex::read(path)?.entries {
         putln!(out,
             "version: 0 producerId: ", aborted.producer_id,
@@ -62,6 +62,6 @@ pub fn aborted_transactions(path: &Path, out: &mut Printer) -> Result<()> {
             " lastStableOffset: ", aborted.last_stable_offset,
         );
     }
-    check::is_sound(path, out);
+    checker.is_sound(path, out);
     Ok(())
 }

@@ -72,7 +72,12 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         },
         status: Status::Clean,
     };
-    let printed = args.paths.iter().try_for_each(|path| printer.path(path));
+    let (mut paths, mut printed) = (&args.paths[..], Ok(()));
+    while printed.is_ok()
+        && let Some(path) = paths.split_off_first()
+    {
+        printed = printer.path(path, &mut paths);
+    }
     let printed = printed.and_then(|()| printer.out.flush());
     printer.status.after(printed)
 }
@@ -106,7 +111,8 @@ impl From<kafka_segment::Error> for Stop {
 }
 
 impl Printer<'_> {
-    fn path(&mut self, path: &Path) -> io::Result<()> {
+    /// It may also print some of the `later` paths, and then takes them off.
+    fn path(&mut self, path: &Path, later: &mut &[PathBuf]) -> io::Result<()> {
         let selection = self.args.selection;
         if path == Path::new("-") {
             if selection.read_committed {
@@ -121,7 +127,7 @@ impl Printer<'_> {
         let several = self.args.paths.len() > 1 || targets.len() > 1;
         for target in targets {
             let outcome = match target {
-                Ok(Target::File(path)) => self.file(&path),
+                Ok(Target::File(path)) => self.file(&path, later),
                 Ok(Target::Partition(partition)) => self.partition(*partition, selection, several),
                 Ok(Target::LogDir(directory)) => self.log_dir(&directory),
                 Err(error) => Err(error.into()),
@@ -141,7 +147,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn file(&mut self, path: &Path) -> Result<(), Stop> {
+    fn file(&mut self, path: &Path, later: &mut &[PathBuf]) -> Result<(), Stop> {
         let name = path
             .file_name()
             .and_then(|name| FileName::parse(name.to_str()?));
@@ -155,7 +161,7 @@ impl Printer<'_> {
         let (segment, selection) = (self.options.open(path)?, self.args.selection);
         self.out.label = None;
         if selection.read_committed {
-            return self.committed_segment(path);
+            return self.committed_segments(path, later);
         }
         let Some(start) = selection.start(|time| segment.find_time(time)) else {
             return Ok(());
@@ -163,20 +169,20 @@ impl Printer<'_> {
         self.batches(segment.batches_from(start)?, selection)
     }
 
-    /// How a transaction ended may be written in a later segment.
-    fn committed_segment(&mut self, path: &Path) -> Result<(), Stop> {
-        let (partition, segment) = Partition::containing(path)?;
-        let base = segment.base_offset();
-        let next = partition
-            .segments()
-            .iter()
-            .map(|file| file.base_offset())
-            .find(|next| *next > base);
-        self.partition(
-            partition,
-            self.args.selection.within(base, next.map(|next| next - 1)),
-            false,
-        )
+    /// How a transaction ended may be written in a later segment. So that those are not walked again
+    /// for each, the segments that follow this one in `later` are printed with it.
+    fn committed_segments(&mut self, path: &Path, later: &mut &[PathBuf]) -> Result<(), Stop> {
+        let (partition, first) = Partition::containing(path)?;
+        let mut after = &partition.segments()[partition.position_of(path)? + 1..];
+        while let ([segment, segments @ ..], [next, paths @ ..]) = (after, *later)
+            && next.parent() == path.parent()
+            && next.file_name() == segment.path().file_name()
+        {
+            (after, *later) = (segments, paths);
+        }
+        let last = after.first().map(|next| next.base_offset() - 1);
+        let selection = self.args.selection.within(first.base_offset(), last);
+        self.partition(partition, selection, false)
     }
 
     fn partition(

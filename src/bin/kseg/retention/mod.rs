@@ -3,7 +3,8 @@
 mod json;
 mod text;
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -45,13 +46,16 @@ pub struct Args {
     settings: SettingsArgs,
 }
 
+/// For each partition of which single segments were named, their base offsets.
+type Chosen = HashMap<PathBuf, BTreeSet<i64>>;
+
 /// One partition's answer.
 struct Answer<'a> {
     partition: Partition,
     settings: Settings,
     report: RetentionReport,
     /// The segments that were asked for, if not all were.
-    only: Option<&'a [i64]>,
+    only: Option<&'a BTreeSet<i64>>,
 }
 
 impl Answer<'_> {
@@ -98,7 +102,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 
 fn print(
     brokers: &[Broker],
-    chosen: &HashMap<PathBuf, Vec<i64>>,
+    chosen: &Chosen,
     (now, as_json): (i64, bool),
     status: &mut Status,
 ) -> io::Result<()> {
@@ -107,7 +111,7 @@ fn print(
     let examine = |broker: &Broker, partition: Partition| {
         let settings = broker.settings_of(&partition)?;
         let report = partition.retention_eligible(&settings.policy(), now)?;
-        let only = chosen.get(partition.path()).map(Vec::as_slice);
+        let only = chosen.get(partition.path());
         let answer = Answer {
             partition,
             settings,
@@ -158,23 +162,22 @@ fn print(
     out.flush()
 }
 
-/// For each partition of which single segments were named, their base offsets.
-fn chosen_segments(targets: &[Target]) -> kafka_segment::Result<HashMap<PathBuf, Vec<i64>>> {
-    let mut chosen: HashMap<PathBuf, Vec<i64>> = HashMap::new();
+fn chosen_segments(targets: &[Target]) -> kafka_segment::Result<Chosen> {
+    let mut named: HashMap<Option<&Path>, (Partition, BTreeSet<i64>)> = HashMap::new();
     for target in targets {
-        if let Target::File(path) = target {
-            let (partition, segment) = Partition::containing(path)?;
-            chosen
-                .entry(partition.path().to_owned())
-                .or_default()
-                .push(segment.base_offset());
-        }
+        let Target::File(path) = target else { continue };
+        let (partition, bases) = match named.entry(path.parent()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert((Partition::containing(path)?.0, BTreeSet::new())),
+        };
+        bases.insert(partition.segments()[partition.position_of(path)?].base_offset());
     }
-    let is_whole = |path: &Path| {
-        targets
-            .iter()
-            .any(|target| target.path() == path || Some(target.path()) == path.parent())
-    };
-    chosen.retain(|path, _| !is_whole(path));
-    Ok(chosen)
+    let given: HashSet<&Path> = targets.iter().map(Target::path).collect();
+    let is_whole = |path: &Path| path.ancestors().take(2).any(|path| given.contains(path));
+    let named = named
+        .into_values()
+        .filter(|(partition, _)| !is_whole(partition.path()));
+    Ok(named
+        .map(|(partition, bases)| (partition.path().to_owned(), bases))
+        .collect())
 }

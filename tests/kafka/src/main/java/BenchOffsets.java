@@ -14,22 +14,27 @@ import org.apache.kafka.coordinator.group.GroupCoordinatorRecordSerde;
 import org.apache.kafka.coordinator.group.OffsetAndMetadata;
 
 /**
- * {@code BenchOffsets OUT_DIR MIB}: writes a {@code __consumer_offsets-0} that was never compacted, in
- * which 100 groups keep committing 3,200 keys. {@code offsets.json} has the sum of the final commits.
+ * {@code BenchOffsets OUT_DIR MIB GROUPS}: writes a {@code __consumer_offsets-0} that was never compacted, in
+ * which each group keeps committing 32 keys. {@code offsets.json} has the sum of the final commits.
  */
 public final class BenchOffsets {
-    private static final int GROUPS = 100;
     private static final int PARTITIONS = 32;
     private static final int SEGMENT_BYTES = 100 << 20;
 
     private final GroupCoordinatorRecordSerde serde = new GroupCoordinatorRecordSerde();
     private final Random random = new Random(1);
     private final ByteBuffer buffer = ByteBuffer.allocate(1 << 16);
-    private final long[] committed = new long[GROUPS * PARTITIONS];
+    private final int groups;
+    private final long[] committed;
     private long time = 1_750_000_000_000L;
 
+    private BenchOffsets(int groups) {
+        this.groups = groups;
+        committed = new long[groups * PARTITIONS];
+    }
+
     public static void main(String[] args) throws IOException {
-        new BenchOffsets().write(Path.of(args[0]), Long.parseLong(args[1]) << 20);
+        new BenchOffsets(Integer.parseInt(args[2])).write(Path.of(args[0]), Long.parseLong(args[1]) << 20);
     }
 
     private void write(Path out, long bytes) throws IOException {
@@ -50,7 +55,7 @@ public final class BenchOffsets {
 
     /** One member commits its share of a topic: 1 to 16 partitions, depending on the group's size. */
     private MemoryRecords commit(long baseOffset) {
-        int group = random.nextInt(GROUPS);
+        int group = random.nextInt(groups);
         int share = 1 << (group % 5);
         int first = random.nextInt(PARTITIONS / share) * share;
         int topic = group % 20;
