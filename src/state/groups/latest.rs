@@ -5,6 +5,7 @@
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use smallvec::SmallVec;
 
 use crate::state::Replay;
 use crate::state::layout::coordinator::read_value;
@@ -15,20 +16,23 @@ use crate::{Batch, BatchHeader, ControlType, Record};
 
 const COMMIT: i16 = 1;
 
+// Most commits fit these, and then lie in their slot. With many keys each pointer is a cache miss.
+type Key = SmallVec<[u8; 64]>;
+type Value = SmallVec<[u8; 48]>;
+
 #[derive(Default)]
 pub(super) struct Stored {
     pub offset: i64,
     pub size: u64,
     /// Empty if there is no record: a value has at least a version.
-    pub value: Vec<u8>,
+    pub value: Value,
 }
 
 impl Stored {
     #[inline]
     fn set(&mut self, offset: i64, size: u64, value: &[u8]) {
         (self.offset, self.size) = (offset, size);
-        self.value.clear();
-        self.value.extend_from_slice(value);
+        if self.value.len() == value.len() { self.value.copy_from_slice(value); } else { self.value = value.into(); }
     }
 }
 
@@ -73,7 +77,7 @@ pub(super) struct Owner {
 
 #[derive(Default)]
 pub(super) struct Latest {
-    pub slots: IndexMap<Box<[u8]>, Slot, RandomState>,
+    pub slots: IndexMap<Key, Slot, RandomState>,
     /// The groups that have a slot.
     pub owners: HashMap<Box<[u8]>, Owner>,
     /// Whether the coordinator is known to be that of Kafka 4.
