@@ -57,6 +57,13 @@ impl<'a> PartitionBatches<'a> {
         )
     }
 
+    /// See [`Cursor::glimpse`].
+    #[cfg(feature = "state")]
+    #[inline]
+    pub(crate) fn glimpse(&self) -> Option<Batch<'_>> {
+        self.current.as_ref()?.1.glimpse()
+    }
+
     /// The next header, and the batch too if `wanted` says so. Other batches are not read.
     pub(crate) fn next_header(
         &mut self,

@@ -41,6 +41,16 @@ pub(crate) fn all_ahead(piece: &[u8]) {
         .for_each(|part| line(part.as_ptr().wrapping_add(DISTANCE)));
 }
 
+/// Asks for a value's own bytes.
+#[cfg(feature = "state")]
+#[inline(always)]
+pub(crate) fn value<T>(value: &T) {
+    let start: *const u8 = std::ptr::from_ref(value).cast();
+    (0..size_of::<T>())
+        .step_by(LINE)
+        .for_each(|at| line(start.wrapping_add(at)));
+}
+
 /// The distance from `payload`, which may be decompressed, to a batch or two past the end of `batch`.
 #[inline(always)]
 pub(crate) fn distance(batch: &[u8], payload: &[u8]) -> usize {

@@ -97,6 +97,14 @@ pub(super) struct Origin<'b> {
 pub(super) trait Machine {
     fn apply(&mut self, record: &Record<'_>, origin: &Origin<'_>, replay: &mut Replay);
 
+    /// Whether the state has outgrown the CPU's cache, so that [`Self::prefetch`] pays.
+    fn is_large(&self) -> bool {
+        false
+    }
+
+    /// Hears of the key that a coming batch of `count` records probably starts with.
+    fn prefetch(&self, _key: &[u8], _count: usize) {}
+
     /// Sees every batch before its records.
     fn begin(&mut self, _batch: &Batch<'_>, _replay: &mut Replay) {}
 
@@ -125,8 +133,20 @@ impl<M: Machine> Player<M> {
         let mut batches = partition.batches_from(offset);
         while let Some(batch) = batches.next_lent() {
             self.play_batch(batch);
+            if self.machine.is_large() {
+                batches.glimpse().and_then(|batch| self.announce(&batch));
+            }
         }
         self
+    }
+
+    /// Only a hint, so a batch that does not decode is passed over here. Its turn will say why.
+    fn announce(&mut self, batch: &Batch<'_>) -> Option<()> {
+        let header = batch.header();
+        let count = header.record_count().filter(|_| header.codec_id() == 0)?;
+        let first = batch.records(&mut self.scratch).ok()?.next()?.ok()?;
+        self.machine.prefetch(first.key()?, count.try_into().ok()?);
+        Some(())
     }
 
     pub fn play_bytes(self, log: &[u8]) -> Self {

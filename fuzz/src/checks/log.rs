@@ -139,6 +139,7 @@ fn check_segment(segment: &Segment, options: OpenOptions, log: &[u8]) {
 fn decode(batch: &Batch<'_>, scratch: &mut Scratch, records: &mut Vec<OwnedRecord>) -> Result<()> {
     let header = batch.header();
     assert_eq!(batch.checksum().stored, header.stored_checksum());
+    super::plain_records::check(batch);
     if header.is_control() {
         if let Ok(control) = batch.control(scratch) {
             let first = batch.records(scratch)?.next().transpose()?;

@@ -7,6 +7,7 @@ pub mod codec;
 pub mod index;
 pub mod internal_records;
 pub mod log;
+mod plain_records;
 pub mod saved_text;
 pub mod small_files;
 

@@ -133,6 +133,19 @@ impl Cursor {
         frame::split(self.window.unread(), None).is_ok()
     }
 
+    /// The batch after the next one, unverified, if it can be had without a read.
+    #[cfg(feature = "state")]
+    #[inline]
+    pub(crate) fn glimpse(&self) -> Option<Batch<'_>> {
+        let unread = self.window.unread();
+        let next = frame::split(unread, None).ok()?.len();
+        let (start, size) = (
+            self.window.start + next,
+            frame::split(&unread[next..], None).ok()?.len(),
+        );
+        Some(self.lend(start..start + size))
+    }
+
     /// The batch at `range`, borrowed from the window.
     #[inline(always)]
     pub(crate) fn lend(&self, range: Range<usize>) -> Batch<'_> {

@@ -2,11 +2,15 @@
 //!
 //! A commit that repeats a key is checked and copied over its predecessor, with no allocation.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use indexmap::map::RawEntryApiV1;
 use smallvec::SmallVec;
 
+use crate::format::prefetch;
 use crate::state::Replay;
 use crate::state::layout::coordinator::read_value;
 use crate::state::layout::groups::{Commit, GroupRecord};
@@ -15,6 +19,9 @@ use crate::state::replay::{Machine, Origin};
 use crate::{Batch, BatchHeader, ControlType, Record};
 
 const COMMIT: i16 = 1;
+/// About what stays in a core's cache beside the log that streams through it.
+const CACHED_SLOTS: usize = 16_000;
+const MOST_PREFETCHED: usize = 16;
 
 // Most commits fit these, and then lie in their slot. With many keys each pointer is a cache miss.
 type Key = SmallVec<[u8; 64]>;
@@ -32,7 +39,11 @@ impl Stored {
     #[inline]
     fn set(&mut self, offset: i64, size: u64, value: &[u8]) {
         (self.offset, self.size) = (offset, size);
-        if self.value.len() == value.len() { self.value.copy_from_slice(value); } else { self.value = value.into(); }
+        if self.value.len() == value.len() {
+            self.value.copy_from_slice(value);
+        } else {
+            self.value = value.into();
+        }
     }
 }
 
@@ -90,6 +101,23 @@ pub(super) struct Latest {
 }
 
 impl Machine for Latest {
+    fn is_large(&self) -> bool {
+        self.slots.len() > CACHED_SLOTS
+    }
+
+    #[inline]
+    fn prefetch(&self, key: &[u8], count: usize) {
+        // Comparing the keys would wait for the memory that is being asked for.
+        let hash = self.slots.hasher().hash_one(key);
+        if let Some(first) = self.slots.raw_entry_v1().index_from_hash(hash, |_| true) {
+            let slots = self.slots.as_slice()[first..].iter();
+            for (key, slot) in slots.take(count.min(MOST_PREFETCHED)) {
+                prefetch::value(key);
+                prefetch::value(slot);
+            }
+        }
+    }
+
     fn begin(&mut self, _: &Batch<'_>, _: &mut Replay) {
         self.guess = None;
     }
