@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod bad_sector;
 mod beside_a_writer;
 mod corpus;
 mod exhaustive;

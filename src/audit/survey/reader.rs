@@ -1,5 +1,7 @@
 //! Positioned reads that go on past a bad sector and spare the page cache.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -19,7 +21,8 @@ const SECTOR: usize = 4 << 10;
 pub(crate) struct Source {
     pub(crate) segment: Segment,
     pub(crate) length: u64,
-    failure: Mutex<Option<Error>>,
+    /// The sectors that could not be read, by the first byte that was wanted of each.
+    failures: Mutex<BTreeMap<u64, Error>>,
     /// The guard, and the position before which nothing will be read again.
     cache: Mutex<(CacheGuard, u64)>,
 }
@@ -34,7 +37,7 @@ impl Source {
         Self {
             length: segment.file_size(),
             segment,
-            failure: Mutex::default(),
+            failures: Mutex::default(),
             cache: Mutex::default(),
         }
     }
@@ -62,13 +65,7 @@ impl Source {
                 Ok(_) => {}
                 Err(error) => {
                     buffer[done..end].fill(0);
-                    let mut first = lock(&self.failure);
-                    if first
-                        .as_ref()
-                        .is_none_or(|first| first.position() > Some(at))
-                    {
-                        *first = Some(error);
-                    }
+                    lock(&self.failures).insert(at, error);
                 }
             }
             done = end;
@@ -124,13 +121,21 @@ impl Source {
         self.segment.stat()
     }
 
-    pub(crate) fn has_failed(&self) -> bool {
-        lock(&self.failure).is_some()
+    /// Why some of `bytes` could not be read, so that nothing is known of what they hold.
+    pub(crate) fn failure_in(&self, bytes: Range<u64>) -> Option<String> {
+        let sectors = bytes.start - bytes.start % SECTOR as u64..bytes.end;
+        let failures = lock(&self.failures);
+        let (at, error) = failures.range(sectors).next()?;
+        Some(format!(
+            "byte {} cannot be read: {}",
+            at.max(&bytes.start),
+            error.kind()
+        ))
     }
 
     /// The error of the first sector that could not be read.
     pub(crate) fn take_failure(&self) -> Option<Error> {
-        lock(&self.failure).take()
+        lock(&self.failures).pop_first().map(|(_, error)| error)
     }
 }
 

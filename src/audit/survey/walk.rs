@@ -222,7 +222,7 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
         }
         let is_zero = frame::all_zero(&head)
             && self.source.is_zero_from(position)
-            && !self.source.has_failed();
+            && self.source.failure_in(position..length).is_none();
         if is_zero && self.is_preallocated() {
             return length;
         }
@@ -253,6 +253,10 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
             }
             Fault::Checksum(_) => (Code::ChecksumMismatch, kind.to_string()),
             Fault::Length(_) | Fault::Magic(_) => (Code::BadFraming, kind.to_string()),
+        };
+        let (cause, reason) = match self.source.failure_in(position..resume.position) {
+            Some(failure) => (Code::Unreadable, failure),
+            None => (cause, reason),
         };
         // Only a torn batch's header is above suspicion.
         let claimed = resync::plausible(&head, position)

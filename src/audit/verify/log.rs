@@ -58,7 +58,10 @@ pub(super) fn examine(
         let offsets = Offsets::new(header.offset, header.last_offset());
         findings.push((Code::NotDecoded.found(path, message).at(bytes)).affecting(offsets));
     }
-    let failure = source.take_failure();
+    let is_reported = findings
+        .iter()
+        .any(|found| found.detail.code == Code::Unreadable);
+    let failure = source.take_failure().filter(|_| !is_reported);
     findings.extend(failure.map(|error| Code::Unreadable.of_error(&error, path)));
     totals.segments = 1;
     Examined {

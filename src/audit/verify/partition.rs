@@ -68,7 +68,8 @@ pub(super) fn verify(
         }
     }
     report.sort();
-    if !report.is_sound() && (is_whole || only.is_some()) {
+    // What a broker makes of bytes that could not be read here would be a guess.
+    if !report.is_sound() && report.is_complete() && (is_whole || only.is_some()) {
         let forecast = forecast::foresee(partition, &facts, index_interval, &mut report.findings);
         report.forecasts.extend(forecast.filter(|_| is_whole));
     }
