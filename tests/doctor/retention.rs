@@ -1,7 +1,5 @@
 //! Every way in which retention keeps too much or too little.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::fixture::*;
@@ -163,12 +161,7 @@ fn a_padded_time_index_is_flagged_on_a_closed_segment_only() {
     let partition = disk.partition("events-0", &[&[days_ago(2)], &[days_ago(1)], &[NOW]]);
     let pad = |base| {
         let index = partition.join(log_name(base)).with_extension("timeindex");
-        fs::File::options()
-            .write(true)
-            .open(index)
-            .unwrap()
-            .set_len(1200)
-            .unwrap();
+        set_length(&index, 1200);
     };
     pad(2);
     assert_eq!(disk.doctor(WEEK).findings().len(), 0);

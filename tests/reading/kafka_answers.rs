@@ -284,13 +284,7 @@ fn public_sources_have_their_published_counts() {
             for file in partition.segments() {
                 for batch in mapped_and_read(file.path())[way].batches() {
                     batches += 1;
-                    offsets.extend(
-                        batch
-                            .unwrap()
-                            .records(&mut scratch)
-                            .unwrap()
-                            .map(|record| record.unwrap().offset()),
-                    );
+                    offsets.extend(offsets_of(batch.unwrap().records(&mut scratch).unwrap()));
                 }
             }
             let span = if offsets.len() == 1 {

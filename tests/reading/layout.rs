@@ -120,8 +120,7 @@ fn a_small_file_among_hundreds_is_read_without_listing_them() {
         Vec::from_iter((0..150).map(|base| write_segment(root.path(), base, &log(base..base + 1))));
     let small = Segment::open(&paths[0]).unwrap();
     assert_eq!((small.is_mapped(), small.batches().count()), (false, 1));
-    let large = fs::File::options().write(true).open(&paths[1]).unwrap();
-    large.set_len(64 << 20).unwrap();
+    set_length(&paths[1], 64 << 20);
     assert!(Segment::open(&paths[1]).unwrap().is_mapped());
 }
 

@@ -12,13 +12,7 @@ use crate::support::*;
 fn committed(partition: &Partition) -> Vec<i64> {
     let (mut scratch, mut offsets) = (Scratch::new(), Vec::new());
     for batch in partition.read_committed().unwrap() {
-        offsets.extend(
-            batch
-                .unwrap()
-                .records(&mut scratch)
-                .unwrap()
-                .map(|record| record.unwrap().offset()),
-        );
+        offsets.extend(offsets_of(batch.unwrap().records(&mut scratch).unwrap()));
     }
     offsets
 }

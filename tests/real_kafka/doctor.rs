@@ -226,12 +226,7 @@ fn a_padded_index_is_rebuilt_and_a_hanging_transaction_is_aborted() {
         &encode_all([hanging, TestBatch::new(2, &[now()], b"last")]),
     );
     let index = partition.join(log_name(0)).with_extension("timeindex");
-    fs::File::options()
-        .write(true)
-        .open(index)
-        .unwrap()
-        .set_len(1200)
-        .unwrap();
+    set_length(&index, 1200);
 
     let found = troubles(&broker);
     follow(

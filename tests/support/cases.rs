@@ -70,6 +70,18 @@ pub fn set_mtime(path: &Path, milliseconds: i64) {
     File::open(path).unwrap().set_modified(time).unwrap();
 }
 
+/// Cuts a file short, or pads it with zeros.
+pub fn set_length(path: &Path, length: u64) {
+    let file = File::options().write(true).open(path).unwrap();
+    file.set_len(length).unwrap();
+}
+
+pub fn offsets_of<'a>(
+    records: impl Iterator<Item = kafka_segment::Result<kafka_segment::Record<'a>>>,
+) -> impl Iterator<Item = i64> {
+    records.map(|record| record.unwrap().offset())
+}
+
 /// A file's bytes, or those of its gzipped form.
 pub fn read_maybe_gzipped(path: &Path) -> Option<Vec<u8>> {
     fs::read(path).ok().or_else(|| {

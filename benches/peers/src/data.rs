@@ -5,11 +5,12 @@ use std::process::Command;
 
 use crate::work::Tally;
 
-pub const SHAPES: [&str; 12] = [
+pub const SHAPES: [&str; 13] = [
     "plain-200",
     "headers",
     "single",
     "plain-1k",
+    "plain-25",
     "gzip",
     "lz4",
     "zstd",
