@@ -68,6 +68,8 @@ pub fn run(data: &Data, kseg: &str) {
         "legacy-v1",
     ] {
         let log = data.log(256, shape);
+        // Both contestants leave the page cache as they find it, so neither would warm it.
+        std::fs::read(&log).expect("a log");
         let library = || {
             work::lend(&OpenOptions::new().allow_mapping(false).open(&log).ok()?)
                 .ok()
