@@ -102,7 +102,7 @@ impl<R: Read> BatchStream<R> {
         };
         let added = self
             .window
-            .refill(wanted.max(self.read_size), fill)
+            .refill(wanted.max(self.read_size), self.position, fill)
             .map_err(ErrorKind::Io)?;
         self.read_size = (4 * added).clamp(LEAST_READ, READ_SIZE);
         Ok(added)

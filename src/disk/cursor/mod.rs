@@ -39,7 +39,7 @@ struct Anchor {
 pub(crate) struct Cursor {
     pub(crate) segment: Segment,
     pub(crate) window: Window,
-    /// The file position of the window's buffer.
+    /// The file position of the window's buffer. It wraps if that lies before the file's start.
     origin: u64,
     pub(crate) crc: Option<Crc>,
     /// Where the batch that was passed last starts in the buffer, while it is there.
@@ -108,7 +108,7 @@ impl Cursor {
     /// Where the next batch starts.
     #[inline(always)]
     pub(crate) fn position(&self) -> u64 {
-        self.origin + self.window.start as u64
+        self.origin.wrapping_add(self.window.start as u64)
     }
 
     /// Passes the next batch, and gives where it lies in the window's buffer.
@@ -180,7 +180,7 @@ impl Cursor {
 
     #[inline(always)]
     pub(crate) fn position_of(&self, range: &Range<usize>) -> u64 {
-        self.origin + range.start as u64
+        self.origin.wrapping_add(range.start as u64)
     }
 
     /// The next batch's header, without passing it.

@@ -138,7 +138,9 @@ impl Cursor {
                 .content()
                 .read_at(buffer, position, self.length)
         };
-        let count = self.window.refill(size, read).map_err(ErrorKind::Io)?;
+        let count = self.window.refill(size, position, read);
+        self.origin = position.wrapping_sub(self.window.start as u64);
+        let count = count.map_err(ErrorKind::Io)?;
         self.at_end = count < size;
         if count > 0 {
             self.length = self.length.max(position + count as u64);
@@ -151,7 +153,7 @@ impl Cursor {
         if let Some(start) = self.passed.take() {
             let identity = tail::head(&self.window.buffer[start..]);
             self.anchor = Some(Anchor {
-                position: self.origin + start as u64,
+                position: self.origin.wrapping_add(start as u64),
                 identity,
             });
         }
