@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::order::Order;
 use super::reader::{Reader, Source};
@@ -125,7 +126,10 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
         let starts = std::iter::successors(Some(position), next);
         let starts: Vec<u64> = starts.take(threads::count().clamp(32, 64)).collect();
         let scratch = self.means.scratch;
-        let scanned = threads::map(&starts, |&start| {
+        // Threads that each read a stretch of their own would defeat the kernel's read-ahead.
+        let turn = AtomicUsize::new(0);
+        let mut scanned = threads::map(&starts, |_| {
+            let start = starts[turn.fetch_add(1, Ordering::Relaxed)];
             let mut tools = lock(spare)
                 .pop()
                 .unwrap_or_else(|| Tools::new(source, scratch));
@@ -138,6 +142,7 @@ impl<S: FnMut(Piece<'_>)> Walk<'_, S> {
             lock(spare).push(tools);
             scanned
         });
+        scanned.sort_unstable_by_key(|scanned| scanned.as_ref().map(|it| it.bytes.start));
         self.ahead = scanned.into_iter().flatten().collect();
         self.scouted_until = starts.last().map_or(0, |&last| chunk_end(last, source));
     }
