@@ -44,11 +44,12 @@ pub(crate) fn all_ahead(piece: &[u8]) {
 /// Asks for a value's own bytes.
 #[cfg(feature = "state")]
 #[inline(always)]
-pub(crate) fn value<T>(value: &T) {
+pub(crate) fn value<T: ?Sized>(value: &T) {
     let start: *const u8 = std::ptr::from_ref(value).cast();
-    (0..size_of::<T>())
+    let before = start.addr() % LINE;
+    (0..before + size_of_val(value))
         .step_by(LINE)
-        .for_each(|at| line(start.wrapping_add(at)));
+        .for_each(|at| line(start.wrapping_sub(before).wrapping_add(at)));
 }
 
 /// The distance from `payload`, which may be decompressed, to a batch or two past the end of `batch`.

@@ -97,13 +97,13 @@ pub(super) struct Origin<'b> {
 pub(super) trait Machine {
     fn apply(&mut self, record: &Record<'_>, origin: &Origin<'_>, replay: &mut Replay);
 
-    /// Whether the state has outgrown the CPU's cache, so that [`Self::prefetch`] pays.
+    /// Whether the state has outgrown the CPU's cache, so that [`Self::announce`] pays.
     fn is_large(&self) -> bool {
         false
     }
 
-    /// Hears of the key that a coming batch of `count` records probably starts with.
-    fn prefetch(&self, _key: &[u8], _count: usize) {}
+    /// Hears of the key that the third batch from here probably starts with, and its count of records.
+    fn announce(&mut self, _key: &[u8], _count: usize) {}
 
     /// Sees every batch before its records.
     fn begin(&mut self, _batch: &Batch<'_>, _replay: &mut Replay) {}
@@ -145,7 +145,7 @@ impl<M: Machine> Player<M> {
         let header = batch.header();
         let count = header.record_count().filter(|_| header.codec_id() == 0)?;
         let first = batch.records(&mut self.scratch).ok()?.next()?.ok()?;
-        self.machine.prefetch(first.key()?, count.try_into().ok()?);
+        self.machine.announce(first.key()?, count.try_into().ok()?);
         Some(())
     }
 

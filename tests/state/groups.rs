@@ -1,10 +1,6 @@
 //! The rules of replay and expiry, on logs that are hard to get from a broker.
 
-use std::collections::BTreeMap;
-
 use kafka_segment::state::{Broker, Expiry, Groups, Supplied};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::support::{Case, TestBatch, copy_tree, log_name, write_segment};
 use crate::{batch, log, open};
@@ -15,12 +11,24 @@ fn text(text: &str) -> Vec<u8> {
     [&(text.len() as i16).to_be_bytes(), text.as_bytes()].concat()
 }
 
+pub fn key_of(record_type: u8, group: &str, topic: &str, partition: i32) -> Option<Vec<u8>> {
+    Some(
+        [
+            &[0, record_type][..],
+            &text(group),
+            &text(topic),
+            &partition.to_be_bytes(),
+        ]
+        .concat(),
+    )
+}
+
 fn commit_key(record_type: u8, topic: &str) -> Option<Vec<u8>> {
-    Some([&[0, record_type][..], &text("g"), &text(topic), &[0; 4]].concat())
+    key_of(record_type, "g", topic, 0)
 }
 
 /// Committed at time 1000. Version 1 asks to expire at 5000.
-fn commit(version: u8, topic: &str, offset: i64) -> TestBatch {
+pub fn commit(version: u8, topic: &str, offset: i64) -> TestBatch {
     let (time, epoch) = (1000_i64.to_be_bytes(), [0xff; 4]);
     let rest = match version {
         0 | 2 => [&text("")[..], &time].concat(),
@@ -295,43 +303,4 @@ fn lag_comes_from_any_broker_of_the_cluster_but_not_from_a_namesake() {
         .collect();
     assert_eq!((lags, found.partitions.len()), (vec![Some(7), None], 3));
     assert!(found.group("g").is_none());
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    /// The model is the Kafka 4 coordinator's rule, written with plain maps.
-    #[test]
-    fn transactional_commits_and_tombstones(steps in prop::collection::vec((0..6_u8, 0..4_u8, 0..3_i64), 0..60)) {
-        let mut batches = vec![commit(4, "first", 0)];
-        let mut committed = BTreeMap::from([("first".to_owned(), 0)]);
-        let mut pending = BTreeMap::<(String, i64), i64>::new();
-        for (offset, (action, topic, producer)) in (1..).zip(steps) {
-            let topic = topic.to_string();
-            batches.push(match action {
-                0 => commit(4, &topic, offset),
-                1 | 2 => commit(4, &topic, offset).transactional(producer),
-                3 => batch(commit_key(1, &topic), None),
-                _ => marker(producer, action == 4),
-            });
-            match action {
-                0 => drop(committed.insert(topic, offset)),
-                1 | 2 => drop(pending.insert((topic, producer), offset)),
-                3 => {
-                    committed.remove(&topic);
-                    pending.retain(|(other, _), _| *other != topic);
-                }
-                _ => pending.retain(|(topic, owner), offset| {
-                    if *owner == producer && action == 4 && committed.get(topic) < Some(offset) {
-                        committed.insert(topic.clone(), *offset);
-                    }
-                    *owner != producer
-                }),
-            }
-        }
-        let group = Groups::from_bytes(&log(batches)).groups.remove(0);
-        prop_assert_eq!(group.offsets.into_iter().map(|it| (it.topic, it.offset)).collect::<BTreeMap<_, _>>(), committed);
-        let open = group.pending.into_iter().map(|it| ((it.topic, it.producer_id), it.offset));
-        prop_assert_eq!(open.collect::<BTreeMap<_, _>>(), pending);
-    }
 }

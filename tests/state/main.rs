@@ -9,6 +9,7 @@ mod commands;
 mod decoder;
 mod groups;
 mod metadata;
+mod replay;
 mod settings;
 mod text;
 

@@ -133,17 +133,16 @@ impl Cursor {
         frame::split(self.window.unread(), None).is_ok()
     }
 
-    /// The batch after the next one, unverified, if it can be had without a read.
+    /// The third batch from here, unverified, if it can be had without a read.
     #[cfg(feature = "state")]
     #[inline]
     pub(crate) fn glimpse(&self) -> Option<Batch<'_>> {
-        let unread = self.window.unread();
-        let next = frame::split(unread, None).ok()?.len();
-        let (start, size) = (
-            self.window.start + next,
-            frame::split(&unread[next..], None).ok()?.len(),
-        );
-        Some(self.lend(start..start + size))
+        let mut range = self.window.start..self.window.start;
+        for _ in 0..3 {
+            let rest = &self.window.buffer[range.end..self.window.end];
+            range = range.end..range.end + frame::split(rest, None).ok()?.len();
+        }
+        Some(self.lend(range))
     }
 
     /// The batch at `range`, borrowed from the window.

@@ -2,34 +2,48 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::latest::{Latest, Slot, Stored, Written, group_of};
+use super::latest::Latest;
 use super::model::{Assignment, CommittedOffset, Expiry, Group, GroupKind, Member, PendingCommit};
+use super::row::{Address, Key, Pending, Row, Stored, Written};
 use crate::format::present;
 use crate::state::layout::groups::{ClassicGroup, Commit, CommitKey, GroupRecord, Topology};
 use crate::state::layout::{Reader, Text, Uuid};
 
-/// The groups of one partition, by id, with expiry under `offsets.retention.minutes` given in ms.
+/// The groups of one partition, with expiry under `offsets.retention.minutes` given in ms.
 pub(super) fn assemble(latest: &Latest, retention_ms: i64) -> Vec<Group> {
-    let mut drafts = BTreeMap::<&[u8], Draft<'_>>::new();
-    let mut slots: Vec<_> = latest.slots.iter().collect();
-    slots.sort_by_key(|(_, slot)| slot.latest.offset);
-    for (key, slot) in slots {
-        drafts
-            .entry(group_of(key).0)
-            .or_default()
-            .add_slot(key, slot);
-    }
-    let finish = |(id, mut draft): (&[u8], Draft<'_>)| {
-        draft.written.add(
-            latest
-                .owners
-                .get(id)
-                .map(|owner| owner.retired)
-                .unwrap_or_default(),
-        );
+    let group = |(id, rows, written): (&[u8], Vec<(&Key, &Row)>, Written)| {
+        let mut draft = Draft {
+            written,
+            ..Draft::default()
+        };
+        let mut live: Vec<(Key, &Stored, bool)> = Vec::new();
+        for (first, row) in rows {
+            let (address, mut held_columns) = (Address::of(first), 0_u32);
+            for held in &row.pending {
+                held_columns |= 1 << held.column;
+                draft.add_pending(&address.key_at(held.column), held);
+            }
+            live.extend(row.latest.iter().map(|(column, stored)| {
+                (
+                    address.key_at(column),
+                    stored,
+                    held_columns >> column & 1 == 1,
+                )
+            }));
+        }
+        live.sort_by_cached_key(|(_, stored, _)| stored.offset);
+        for (key, stored, is_held) in &live {
+            match reread(key, stored) {
+                Some(GroupRecord::Commit(key, Some(commit))) => {
+                    draft.commits.push((key, commit, *is_held))
+                }
+                Some(record) => draft.add(record),
+                None => {}
+            }
+        }
         draft.finish(Text(id).owned(), retention_ms, latest.new_coordinator)
     };
-    drafts.into_iter().map(finish).collect()
+    latest.table.groups().map(group).collect()
 }
 
 #[derive(Default)]
@@ -58,31 +72,15 @@ fn reread<'a>(key: &'a [u8], stored: &'a Stored) -> Option<GroupRecord<'a>> {
 }
 
 impl<'a> Draft<'a> {
-    fn add_slot(&mut self, key: &'a [u8], slot: &'a Slot) {
-        self.written.add(slot.written);
-        let pending_before = self.pending.len();
-        for (producer, stored) in &slot.pending {
-            if let (Some(producer_id), Some(GroupRecord::Commit(key, Some(commit)))) =
-                (*producer, reread(key, stored))
-            {
-                let (topic, partition) = (key.topic.owned(), key.partition);
-                let (offset, committed_at) = (commit.offset, commit.commit_timestamp);
-                self.pending.push(PendingCommit {
-                    topic,
-                    partition,
-                    offset,
-                    committed_at,
-                    producer_id,
-                });
-            }
-        }
-        match reread(key, &slot.latest) {
-            Some(GroupRecord::Commit(key, Some(commit))) => {
-                self.commits
-                    .push((key, commit, self.pending.len() > pending_before));
-            }
-            Some(record) => self.add(record),
-            None => {}
+    fn add_pending(&mut self, key: &[u8], held: &Pending) {
+        if let Some(GroupRecord::Commit(key, Some(commit))) = reread(key, &held.commit) {
+            self.pending.push(PendingCommit {
+                topic: key.topic.owned(),
+                partition: key.partition,
+                offset: commit.offset,
+                committed_at: commit.commit_timestamp,
+                producer_id: held.producer,
+            });
         }
     }
 

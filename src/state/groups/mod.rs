@@ -3,6 +3,8 @@
 mod assemble;
 mod latest;
 pub(super) mod model;
+mod row;
+mod table;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -77,8 +79,7 @@ impl Groups {
             add_log_ends(&mut all.groups[first..], cluster, &mut all.errors);
             name_topics(&mut all.groups[first..], cluster);
         }
-        all.groups.sort_by(|a, b| a.id.cmp(&b.id));
-        all
+        all.sorted()
     }
 
     /// Replays batches held in memory as partition 0, under Kafka's default settings.
@@ -95,6 +96,12 @@ impl Groups {
             partitions: vec![partition],
             errors: Vec::new(),
         }
+        .sorted()
+    }
+
+    fn sorted(mut self) -> Self {
+        self.groups.sort_by(|a, b| a.id.cmp(&b.id));
+        self
     }
 
     /// The group with this id.
@@ -130,23 +137,16 @@ fn finish(
     let minutes = retention.and_then(|minutes| minutes.number());
     let retention_ms = minutes.map_or(i64::MAX, |minutes| minutes.saturating_mul(60_000));
     let mut groups = assemble::assemble(&latest, retention_ms);
-    // An id that is not UTF-8 sorts differently once it is text.
-    groups.sort_by(|a, b| a.id.cmp(&b.id));
+
     for group in &mut groups {
         (group.partition, group.complete) = (partition, replay.is_complete());
     }
-    let live = || {
-        latest
-            .slots
-            .values()
-            .map(|slot| &slot.latest)
-            .filter(|stored| !stored.value.is_empty())
-    };
+    let live = || latest.table.rows().flat_map(|row| row.latest.iter());
     let summary = OffsetsPartition {
         partition,
         path,
         live_records: live().count() as u64,
-        live_bytes: live().map(|stored| stored.size).sum(),
+        live_bytes: live().map(|(_, stored)| stored.size).sum(),
         retention_ms,
         retention_assumed: retention.is_none_or(|minutes| minutes.assumed),
         replay,

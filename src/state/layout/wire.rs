@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
     pub(super) fn varint(&mut self) -> Parsed<i32> {
         let mut input = Input::new(self.rest);
         let value = input.zigzag().ok_or_else(|| bad_varint(self.rest))?;
-        self.rest = input.rest();
+        self.rest = &self.rest[input.at..];
         Ok(value as i32)
     }
 
@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
     pub(super) fn tag_count(&mut self) -> Parsed<usize> {
         let count = if self.flexible { self.varint()? } else { 0 };
         match usize::try_from(count) {
-            Ok(count) if count <= self.rest.len().min(MAX_TAGS) => Ok(count),
+            Ok(count) if count <= self.rest.len() && count <= MAX_TAGS => Ok(count),
             _ => Err(bad_tag_count(count, self.rest.len())),
         }
     }
