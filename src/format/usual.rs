@@ -72,7 +72,6 @@ pub(super) fn last_value(fields: Input<'_>) -> Option<&[u8]> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -93,9 +92,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 20_000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(ProptestConfig::with_cases(20_000))]
 
         #[test]
         fn a_usual_front_is_the_same_field_by_field(

@@ -1,7 +1,6 @@
 //! The offset to delete records up to never passes a record inside retention.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use kafka_segment::audit::doctor::{Cause, Doctor};
@@ -147,7 +146,7 @@ fn it_is_not_given_where_kafka_refuses_it() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig::with_cases(200))]
 
     /// Records arrive in order, in any unit or with no usable date, and a copy may spoil the mtimes.
     #[test]

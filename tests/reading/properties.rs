@@ -4,7 +4,6 @@ use std::io::Read;
 
 use kafka_segment::{BatchStream, OpenOptions, OwnedRecord, Record, Scratch, Segment};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::support::*;
 
@@ -63,9 +62,7 @@ impl Read for Trickle<'_> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default()
-    })]
+    #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
     fn what_was_encoded_comes_back(batches in batches(), trickle in 1..9000usize) {
