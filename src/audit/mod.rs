@@ -4,7 +4,9 @@
 pub mod doctor;
 mod finding;
 pub mod salvage;
+mod stride;
 mod survey;
 pub mod verify;
 
 pub use finding::{Finding, Severity};
+pub use stride::Stride;

@@ -5,14 +5,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::forecast::{Restart, SegmentFacts};
 use super::loader::{Held, fails};
+use crate::audit::Stride;
 use crate::audit::survey::indexer::Indexer;
 use crate::audit::survey::reader::{Reader, Source};
 use crate::disk::transactions::OpenTransactions;
 use crate::format::frame;
 use crate::{BatchHeader, Batches, ControlType, FileKind, Scratch};
-
-/// The least that Kafka accepts in a length field.
-const LEAST_LENGTH: i32 = 14;
 
 /// `None` if an offset that is to be indexed is not above the one before.
 pub(super) fn recover(facts: &SegmentFacts, interval: u32) -> Result<Option<Held<'_>>, Restart> {
@@ -149,19 +147,19 @@ impl Iterator for Headers<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (position, source) = (std::mem::replace(&mut self.1, u64::MAX), self.0.source);
-        if source.left(position) <= frame::PREFIX {
-            return None;
-        }
+        let left = source
+            .length
+            .checked_sub(position)
+            .filter(|left| *left > 0)?;
         source.pass(position);
         let mut head = self.0.head(position);
-        if i32::from_be_bytes([head[8], head[9], head[10], head[11]]) < LEAST_LENGTH {
-            return Some(Err(position));
+        match Stride::of(&head, left) {
+            Stride::Batch(size) => self.1 = position + size,
+            Stride::End => return None,
+            Stride::Invalid => return Some(Err(position)),
         }
         // Any higher magic is read as 2.
         head[16] = (head[16] as i8).min(2) as u8;
-        let header = BatchHeader::parse(&head, position);
-        let end = Some(position + header.size()).filter(|end| *end <= source.length)?;
-        self.1 = end;
-        Some(Ok(header))
+        Some(Ok(BatchHeader::parse(&head, position)))
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use kafka_segment::audit::Stride;
 use kafka_segment::state::Decoded;
 use kafka_segment::{Batch, Error, ErrorKind, OpenOptions, Scratch, Segment};
 
@@ -18,13 +19,7 @@ use super::printer::{Printer, put, putln};
 use super::{name_of, offset_in_name};
 use crate::output::Status;
 
-/// The offset and length fields of a batch, which its length does not count.
-const OVERHEAD: u64 = 12;
 const MAGIC_AT: usize = 16;
-/// The tool takes a tail of up to this many bytes for invalid without a look.
-const UNSEEN_TAIL: u64 = 17;
-/// The tool throws at a smaller length.
-const LEAST_LENGTH: u64 = 14;
 /// A larger batch that is damaged gets no buffer: its length is the likeliest thing to be wrong.
 const LARGEST_DAMAGED: u64 = 32 << 20;
 
@@ -62,16 +57,6 @@ impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Refused(error)
     }
-}
-
-/// What the tool makes of the bytes at a position.
-enum Ahead {
-    /// A batch of this size, within the limit.
-    Batch(u64),
-    /// Something that runs past the limit.
-    Tail,
-    /// A length that is too small, as in zeros.
-    Nonsense,
 }
 
 struct Walk<'a> {
@@ -123,8 +108,8 @@ impl Walk<'_> {
                 Ok(()) | Err(Stop::Enough) => None,
             };
             match (self.look_ahead()?, refusal) {
-                (Ahead::Tail, refusal) => return self.tail(refusal),
-                (Ahead::Batch(size), Some(refusal)) => self.refused(size, refusal)?,
+                (Stride::End, refusal) => return self.tail(refusal),
+                (Stride::Batch(size), Some(refusal)) => self.refused(size, refusal)?,
                 (_, refusal) => return refusal.map_or(Ok(()), Err),
             }
         }
@@ -219,19 +204,10 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn look_ahead(&self) -> Result<Ahead, Error> {
-        let left = self.limit - self.position;
-        if left <= UNSEEN_TAIL {
-            return Ok(Ahead::Tail);
-        }
-        let mut length = [0; 4];
-        self.segment
-            .read_at(&mut length, self.position + OVERHEAD - 4)?;
-        Ok(match u64::try_from(i32::from_be_bytes(length)) {
-            Err(_) | Ok(..LEAST_LENGTH) => Ahead::Nonsense,
-            Ok(length) if OVERHEAD + length > left => Ahead::Tail,
-            Ok(length) => Ahead::Batch(OVERHEAD + length),
-        })
+    fn look_ahead(&self) -> Result<Stride, Error> {
+        let mut head = [0; MAGIC_AT];
+        self.segment.read_at(&mut head, self.position)?;
+        Ok(Stride::of(&head, self.limit - self.position))
     }
 
     fn tail(&mut self, refusal: Option<Error>) -> Result<(), Error> {
