@@ -24,29 +24,31 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub(crate) fn read(directory: &Path) -> Result<Self> {
-        let read =
-            || Self::read_once(directory, usize::MAX).map_err(|error| Error::io(error, directory));
-        let mut listing = read()?;
-        if listing.len() > ATOMIC_ENTRIES {
-            for _ in 1..MOST_ATTEMPTS {
-                let previous = std::mem::replace(&mut listing, read()?);
-                if previous.logs().eq(listing.logs()) {
-                    break;
-                }
-            }
-        }
-        Ok(listing)
+        Self::read_once(directory, usize::MAX)
+            .and_then(|first| first.confirmed(directory))
+            .map_err(|error| Error::io(error, directory))
     }
 
     /// `None` if that fails, or would take longer than mapping saves on `bytes` of files.
     pub(crate) fn if_worth(directory: &Path, bytes: u64) -> Option<Self> {
         let affordable = usize::try_from(bytes / BYTES_AN_ENTRY).unwrap_or(usize::MAX);
         let most = affordable.max(ATOMIC_ENTRIES);
-        match Self::read_once(directory, most.saturating_add(1)).ok()? {
-            listing if listing.len() <= ATOMIC_ENTRIES => Some(listing),
-            listing if listing.len() <= most => Self::read(directory).ok(),
-            _ => None,
+        let first = Self::read_once(directory, most.saturating_add(1)).ok()?;
+        (first.len() <= most).then(|| first.confirmed(directory).ok())?
+    }
+
+    /// Lists a large directory again, until two listings agree on its segments.
+    fn confirmed(mut self, directory: &Path) -> std::io::Result<Self> {
+        if self.len() > ATOMIC_ENTRIES {
+            for _ in 1..MOST_ATTEMPTS {
+                let previous =
+                    std::mem::replace(&mut self, Self::read_once(directory, usize::MAX)?);
+                if previous.logs().eq(self.logs()) {
+                    break;
+                }
+            }
         }
+        Ok(self)
     }
 
     fn len(&self) -> usize {

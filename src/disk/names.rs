@@ -110,6 +110,13 @@ pub enum FileKind {
     },
 }
 
+impl FileKind {
+    /// Whether such a file is made of batches, and so opens as a [`Segment`](crate::Segment).
+    pub fn has_batches(self) -> bool {
+        matches!(self, Self::Log | Self::MetadataSnapshot { .. })
+    }
+}
+
 /// What a suffix after a file's extension says of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -189,7 +196,8 @@ impl FileName {
         Self { kind, ..self }
     }
 
-    pub(crate) fn of_path(path: &std::path::Path) -> Option<Self> {
+    /// As [`Self::parse`], for the last part of a path.
+    pub fn of_path(path: &std::path::Path) -> Option<Self> {
         Self::parse(path.file_name()?.to_str()?)
     }
 }

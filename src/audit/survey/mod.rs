@@ -170,7 +170,7 @@ impl SegmentFiles {
             offsets: entries_of(&self.offset_index),
             times: entries_of(&self.time_index),
             is_last: next_base.is_none(),
-            is_live: is_running || self.log.stat().is_recent(),
+            is_live: is_running || self.log.segment.stat().is_recent(),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use crate::disk::content::Content;
 use crate::disk::cursor::READ_SIZE;
 use crate::disk::page_cache::CacheGuard;
-use crate::disk::stat::Stat;
+
 use crate::disk::{pieces, tail};
 use crate::format::frame;
 use crate::threads::lock;
@@ -115,10 +115,6 @@ impl Source {
     pub(crate) fn pass(&self, position: u64) {
         let passed = &mut lock(&self.cache).1;
         *passed = position.max(*passed);
-    }
-
-    pub(crate) fn stat(&self) -> Stat {
-        self.segment.stat()
     }
 
     /// Why some of `bytes` could not be read, so that nothing is known of what they hold.

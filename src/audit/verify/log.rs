@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::report::{Code, Found, Listed, Offsets, Report, Totals};
+use super::report::{Code, Found, Listed, Offsets, Report, Totals, all_was_read};
 use crate::audit::survey::reader::Source;
 use crate::audit::survey::scan::{Role, Run};
 use crate::audit::survey::walk::walk;
@@ -58,10 +58,7 @@ pub(super) fn examine(
         let offsets = Offsets::new(header.offset, header.last_offset());
         findings.push((Code::NotDecoded.found(path, message).at(bytes)).affecting(offsets));
     }
-    let is_reported = findings
-        .iter()
-        .any(|found| found.detail.code == Code::Unreadable);
-    let failure = source.take_failure().filter(|_| !is_reported);
+    let failure = source.take_failure().filter(|_| all_was_read(&findings));
     findings.extend(failure.map(|error| Code::Unreadable.of_error(&error, path)));
     totals.segments = 1;
     Examined {
@@ -99,7 +96,7 @@ pub(super) fn verify_alone(path: &Path, is_snapshot: bool, means: &Means<'_>) ->
     let witnesses = Witnesses {
         base: name.map(|name| name.offset),
         is_last: true,
-        is_live: source.stat().is_recent(),
+        is_live: source.segment.stat().is_recent(),
         ..Witnesses::default()
     };
     let mut log = examine((path, &source), &witnesses, means, |_| {});

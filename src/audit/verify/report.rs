@@ -260,7 +260,7 @@ impl Report {
 
     /// Whether everything could be read.
     pub fn is_complete(&self) -> bool {
-        (self.findings.iter()).all(|found| found.detail.code != Code::Unreadable)
+        all_was_read(&self.findings)
     }
 
     pub(super) fn of(findings: impl IntoIterator<Item = Found>) -> Self {
@@ -319,4 +319,8 @@ impl Listed {
         });
         self.kept.into_iter().chain(others)
     }
+}
+
+pub(super) fn all_was_read(findings: &[Found]) -> bool {
+    (findings.iter()).all(|found| found.detail.code != Code::Unreadable)
 }

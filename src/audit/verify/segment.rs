@@ -59,11 +59,11 @@ impl SegmentWalk<'_> {
         );
         let witnesses = files.witnesses(place, self.floor, &ends, self.is_running);
         let is_growing = witnesses.is_last && self.is_running;
-        let unsettled_from = match is_growing && files.log.stat().was_modified_within(LONGEST_STALL)
-        {
-            true => files.log.length.saturating_sub(APPEND),
-            false => u64::MAX,
-        };
+        let unsettled_from =
+            match is_growing && files.log.segment.stat().was_modified_within(LONGEST_STALL) {
+                true => files.log.length.saturating_sub(APPEND),
+                false => u64::MAX,
+            };
         let entries = aborted.as_ref().filter(|_| !is_being_swapped);
         let entries = entries.map(|index| &index.entries[..]);
         let mut aborts =

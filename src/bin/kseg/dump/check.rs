@@ -7,17 +7,12 @@ use kafka_segment::audit::verify::{Code, Detail, Verifier, verify};
 use kafka_segment::audit::{Finding, Severity};
 use kafka_segment::{BatchHeader, FileKind, FileName};
 
-use super::name_of;
 use super::printer::Printer;
 use crate::output::Status;
 
 /// Verification knows an index or a producer snapshot by its name.
 pub fn has_kafkas_name(path: &Path) -> bool {
-    kafkas_name(path).is_some()
-}
-
-fn kafkas_name(path: &Path) -> Option<FileName> {
-    FileName::parse(&name_of(path))
+    FileName::of_path(path).is_some()
 }
 
 /// Verifies the files that are not logs, several at a time: a pass lists their whole directory.
@@ -59,11 +54,9 @@ impl<'a> Checker<'a> {
             .waiting
             .iter()
             .take_while(|path| path.parent() == directory);
-        let named = beside.filter_map(|path| Some((path.as_path(), kafkas_name(path)?)));
+        let named = beside.filter_map(|path| Some((path.as_path(), FileName::of_path(path)?)));
         let files: Vec<(&Path, FileName)> = named
-            .filter(|(_, name)| {
-                !matches!(name.kind, FileKind::Log | FileKind::MetadataSnapshot { .. })
-            })
+            .filter(|(_, name)| !name.kind.has_batches())
             .take(self.at_once)
             .collect();
         self.at_once = self.at_once.saturating_mul(2);
@@ -72,9 +65,9 @@ impl<'a> Checker<'a> {
             .verify(files.iter().map(|(path, _)| path))
             .findings
         {
-            let name = kafkas_name(&finding.path);
-            name.into_iter()
-                .for_each(|name| by_name.entry(name).or_default().push(finding.clone()));
+            if let Some(name) = FileName::of_path(&finding.path) {
+                by_name.entry(name).or_default().push(finding);
+            }
         }
         for (path, name) in files {
             // An index cannot be checked against a log that cannot be read.

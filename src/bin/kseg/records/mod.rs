@@ -9,9 +9,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use kafka_segment::{
-    Batch, BatchHeader, FileKind, FileName, Partition, Record, Result, Scratch, Target,
-};
+use kafka_segment::{Batch, BatchHeader, FileName, Partition, Record, Result, Scratch, Target};
 
 use crate::output::Status;
 use selection::Selection;
@@ -148,12 +146,7 @@ impl Printer<'_> {
     }
 
     fn file(&mut self, path: &Path, later: &mut &[PathBuf]) -> Result<(), Stop> {
-        let name = path
-            .file_name()
-            .and_then(|name| FileName::parse(name.to_str()?));
-        if name.is_some_and(|name| {
-            !matches!(name.kind, FileKind::Log | FileKind::MetadataSnapshot { .. })
-        }) {
+        if FileName::of_path(path).is_some_and(|name| !name.kind.has_batches()) {
             self.status
                 .refuse(path, "this file holds no records; kseg dump prints it");
             return Ok(());
