@@ -71,10 +71,6 @@ fn classic(protocol_type: &str, subscriptions: &[&[u8]]) -> TestBatch {
     batch(Some([&[0, 2][..], &text("g")].concat()), Some(value))
 }
 
-fn marker(producer: i64, committed: bool) -> TestBatch {
-    TestBatch::marker(0, 1, producer, committed)
-}
-
 fn verdicts(batches: impl IntoIterator<Item = TestBatch>) -> Vec<(Expiry, bool)> {
     let found = Groups::from_bytes(&log(batches));
     assert!(found.groups[0].complete, "{:?}", found.partitions);

@@ -76,10 +76,7 @@ impl<'a> Stamps<'a> {
 
     /// The bytes in the files that hold batches.
     pub(super) fn log_bytes(&self) -> u64 {
-        let has_batches = |name: FileName| {
-            name.state == FileState::Live
-                && matches!(name.kind, FileKind::Log | FileKind::MetadataSnapshot { .. })
-        };
+        let has_batches = |name: FileName| name.state == FileState::Live && name.kind.has_batches();
         let is_log = |name: &OsString| FileName::of_path(name.as_ref()).is_some_and(has_batches);
         let logs = self.files.iter().filter(|(name, _)| is_log(name));
         logs.map(|(_, stamp)| stamp.stat.length).sum()
