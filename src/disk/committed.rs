@@ -29,13 +29,20 @@ impl Partition {
 
     /// As [`Self::read_committed`], for a consumer that starts at `offset`.
     pub fn read_committed_from(&self, offset: i64) -> Result<CommittedBatches<'_>> {
+        self.read_committed_within(offset..i64::MAX)
+    }
+
+    /// As [`Self::read_committed`], for `offsets` alone. The walk over the headers ends as soon as
+    /// their transactions have.
+    pub fn read_committed_within(&self, offsets: Range<i64>) -> Result<CommittedBatches<'_>> {
         let (stable, high_watermark) = self.stable_range()?;
-        let offsets = stable.start.max(offset)..stable.end;
+        let offsets = stable.start.max(offsets.start)..stable.end.min(offsets.end);
         Ok(CommittedBatches {
-            aborted: self.aborted_within(offsets.start..high_watermark)?,
+            aborted: self.aborted_within(offsets.clone(), high_watermark)?,
             batches: self.batches_from(offsets.start),
             reached: offsets.start,
             offsets,
+            last_stable: stable.end,
         })
     }
 }
@@ -49,10 +56,11 @@ pub struct CommittedBatches<'a> {
     aborted: Aborted,
     offsets: Range<i64>,
     reached: i64,
+    last_stable: i64,
 }
 
 impl CommittedBatches<'_> {
-    /// The offsets that are read: from the start up to the last stable offset.
+    /// The offsets that are read: those that were asked for, from the log start to the last stable offset.
     pub fn offsets(&self) -> Range<i64> {
         self.offsets.clone()
     }
@@ -70,13 +78,16 @@ impl<'a> Iterator for CommittedBatches<'a> {
             };
             let header = batch.header();
             self.reached = header.next_offset();
-            if header.last_offset() < self.offsets.end
+            if header.last_offset() < self.last_stable
+                && header
+                    .base_offset()
+                    .is_none_or(|base| base < self.offsets.end)
                 && !header.is_control()
                 && !self.aborted.covers(&header)
             {
                 return Some(Ok(CommittedBatch {
                     batch,
-                    first_offset: self.offsets.start,
+                    offsets: self.offsets.clone(),
                 }));
             }
         }
@@ -86,11 +97,11 @@ impl<'a> Iterator for CommittedBatches<'a> {
 
 impl std::iter::FusedIterator for CommittedBatches<'_> {}
 
-/// A committed batch. The log start may lie inside it, so it hides the records before that.
+/// A committed batch. It hides its records before the log start, and those that were not asked for.
 #[derive(Clone, Debug)]
 pub struct CommittedBatch<'a> {
     batch: Batch<'a>,
-    first_offset: i64,
+    offsets: Range<i64>,
 }
 
 impl<'a> CommittedBatch<'a> {
@@ -107,8 +118,9 @@ impl<'a> CommittedBatch<'a> {
         scratch: &'r mut Scratch,
     ) -> Result<impl Iterator<Item = Result<Record<'r>>>> {
         let records = self.batch.records(scratch)?;
-        Ok(records
-            .filter(|record| !matches!(record, Ok(record) if record.offset() < self.first_offset)))
+        Ok(records.filter(
+            |record| !matches!(record, Ok(record) if !self.offsets.contains(&record.offset())),
+        ))
     }
 
     /// The whole batch as it is stored.

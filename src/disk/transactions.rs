@@ -3,7 +3,7 @@
 //! Both come from the log's own markers, so a `.txnindex` that is missing or wrong changes nothing.
 
 use std::collections::HashMap;
-use std::ops::{Range, RangeBounds};
+use std::ops::{ControlFlow, Range, RangeBounds};
 use std::path::Path;
 
 use super::names::{FileKind, FileState};
@@ -186,38 +186,52 @@ impl Partition {
             |_| false,
             |header, _| {
                 open.observe(header);
-                Ok(())
+                Ok(ControlFlow::Continue(()))
             },
         )?;
         Ok(open)
     }
 
-    /// The transactions with records in `offsets` that a marker in `offsets` aborts.
-    pub(crate) fn aborted_within(&self, offsets: Range<i64>) -> Result<Aborted> {
+    /// The transactions with records in `offsets` that a marker below `high_watermark` aborts.
+    pub(crate) fn aborted_within(
+        &self,
+        offsets: Range<i64>,
+        high_watermark: i64,
+    ) -> Result<Aborted> {
         let (mut open, mut aborted) = (OpenTransactions::default(), Aborted::default());
         let mut scratch = self.options.scratch();
-        self.walk_headers(offsets, BatchHeader::is_control, |header, batch| {
-            if let (Some(ended), Some(marker)) = (open.observe(header), batch)
-                && marker
-                    .control(&mut scratch)?
-                    .is_some_and(|control| control.kind == ControlType::Abort)
-            {
-                aborted
-                    .0
-                    .entry(ended.producer_id)
-                    .or_default()
-                    .push(ended.first_offset..header.offset);
-            }
-            Ok(())
-        })?;
+        self.walk_headers(
+            offsets.start..high_watermark,
+            BatchHeader::is_control,
+            |header, batch| {
+                if (header.offset < offsets.end || header.is_control())
+                    && let (Some(ended), Some(marker)) = (open.observe(header), batch)
+                    && marker
+                        .control(&mut scratch)?
+                        .is_some_and(|control| control.kind == ControlType::Abort)
+                {
+                    aborted
+                        .0
+                        .entry(ended.producer_id)
+                        .or_default()
+                        .push(ended.first_offset..header.offset);
+                }
+                Ok(
+                    match header.next_offset() >= offsets.end && open.0.is_empty() {
+                        true => ControlFlow::Break(()),
+                        false => ControlFlow::Continue(()),
+                    },
+                )
+            },
+        )?;
         Ok(aborted)
     }
 
     fn walk_headers(
         &self,
-        offsets: Range<i64>,
+        mut offsets: Range<i64>,
         wanted: impl Fn(&BatchHeader) -> bool,
-        mut visit: impl FnMut(&BatchHeader, Option<crate::Batch<'_>>) -> Result<()>,
+        mut visit: impl FnMut(&BatchHeader, Option<crate::Batch<'_>>) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         if offsets.is_empty() {
             return Ok(());
@@ -233,8 +247,8 @@ impl Partition {
                 Some(Err(error)) if !is_past_end => return Err(error),
                 _ => return Ok(()),
             };
-            if header.last_offset() < offsets.end {
-                visit(&header, batch)?;
+            if header.last_offset() < offsets.end && visit(&header, batch)?.is_break() {
+                offsets.end = header.next_offset();
             }
             if let Some(previous) = previous.replace(header) {
                 walk.check_order(&previous, &header)?;

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use kafka_segment::{ErrorKind, Partition, Scratch};
+use kafka_segment::{CommittedBatches, ErrorKind, Partition, Scratch};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::support::*;
 
 fn committed(partition: &Partition) -> Vec<i64> {
+    offsets_in(partition.read_committed().unwrap())
+}
+
+fn offsets_in(batches: CommittedBatches) -> Vec<i64> {
     let (mut scratch, mut offsets) = (Scratch::new(), Vec::new());
-    for batch in partition.read_committed().unwrap() {
+    for batch in batches {
         offsets.extend(offsets_of(batch.unwrap().records(&mut scratch).unwrap()));
     }
     offsets
@@ -84,6 +88,58 @@ fn committed_offsets_are_the_consumers_with_or_without_indexes_and_snapshots() {
 }
 
 #[test]
+fn every_range_is_that_part_of_what_the_consumer_got() {
+    let case = Case::own("broker");
+    let got = &case.json["consumers"]["invoices-0"]["readCommittedOffsets"];
+    let got: Vec<i64> = serde_json::from_value(got.clone()).unwrap();
+    let partition = Partition::open(case.data().join("invoices-0")).unwrap();
+    let bounds = -1..partition.log_end_offset().unwrap() + 2;
+    for range in bounds
+        .clone()
+        .flat_map(|start| bounds.clone().map(move |end| start..end))
+    {
+        let expected = Vec::from_iter(got.iter().copied().filter(|offset| range.contains(offset)));
+        let batches = partition.read_committed_within(range.clone()).unwrap();
+        assert_eq!(offsets_in(batches), expected, "{range:?}");
+    }
+}
+
+#[test]
+fn a_range_needs_the_log_only_until_its_transactions_end() {
+    let root = TempDir::new().unwrap();
+    let data = |offset| TestBatch::new(offset, &[1], b"v");
+    let directory = root.path().join("t-0");
+    let first = [
+        data(0).transactional(1),
+        data(1),
+        data(2).transactional(2),
+        TestBatch::marker(3, 0, 1, false),
+        data(4),
+    ];
+    write_segment(&directory, 0, &encode_all(first));
+    write_segment(&directory, 5, &[9; 100]);
+    write_segment(
+        &directory,
+        6,
+        &encode_all([TestBatch::marker(6, 0, 2, true)]),
+    );
+    // A snapshot without producers, so that the last stable offset needs no walk.
+    let snapshot = [&[0, 1][..], &crc32c::crc32c(&[0; 4]).to_be_bytes(), &[0; 4]].concat();
+    fs::write(directory.join(format!("{:020}.snapshot", 7)), snapshot).unwrap();
+    let partition = Partition::open(directory).unwrap();
+    assert_eq!(
+        offsets_in(partition.read_committed_within(0..2).unwrap()),
+        [1]
+    );
+    assert!(
+        partition
+            .read_committed_within(0..3)
+            .unwrap_err()
+            .is_damage()
+    );
+}
+
+#[test]
 fn a_log_start_inside_a_batch_hides_the_records_before_it() {
     let case = Case::own("broker");
     let offsets = &case.json["topics"]["trimmed"]["partitions"]["0"];
@@ -146,13 +202,17 @@ fn a_damaged_offset_is_an_error_and_not_the_end_of_the_log() {
             "0\n1\nt 0 7\n",
         )
         .unwrap();
-        let error = Partition::open(root.path().join("t-0"))
-            .unwrap()
-            .read_committed()
-            .unwrap_err();
-        assert!(
-            matches!(error.kind(), ErrorKind::OffsetsGoBack { .. }) && error.path() == Some(&path),
-            "{error}"
-        );
+        let partition = Partition::open(root.path().join("t-0")).unwrap();
+        for outcome in [
+            partition.read_committed(),
+            partition.read_committed_within(0..5),
+        ] {
+            let error = outcome.unwrap_err();
+            assert!(
+                matches!(error.kind(), ErrorKind::OffsetsGoBack { .. })
+                    && error.path() == Some(&path),
+                "{error}"
+            );
+        }
     }
 }

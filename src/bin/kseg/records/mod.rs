@@ -9,7 +9,9 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use kafka_segment::{Batch, BatchHeader, FileName, Partition, Record, Result, Scratch, Target};
+use kafka_segment::{
+    Batch, BatchHeader, FileName, Partition, Record, Result, Scratch, SegmentFile, Target,
+};
 
 use crate::output::Status;
 use selection::Selection;
@@ -69,6 +71,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             label: None,
         },
         status: Status::Clean,
+        listed: None,
     };
     let (mut paths, mut printed) = (&args.paths[..], Ok(()));
     while printed.is_ok()
@@ -86,6 +89,8 @@ struct Printer<'a> {
     scratch: Scratch,
     out: Output,
     status: Status,
+    /// The partition of the last segment that was named, which the next one is likely to be in.
+    listed: Option<(Option<PathBuf>, Partition)>,
 }
 
 struct Output {
@@ -126,7 +131,9 @@ impl Printer<'_> {
         for target in targets {
             let outcome = match target {
                 Ok(Target::File(path)) => self.file(&path, later),
-                Ok(Target::Partition(partition)) => self.partition(*partition, selection, several),
+                Ok(Target::Partition(partition)) => {
+                    self.partition(&partition.with_options(self.options), selection, several)
+                }
                 Ok(Target::LogDir(directory)) => self.log_dir(&directory),
                 Err(error) => Err(error.into()),
             };
@@ -137,9 +144,13 @@ impl Printer<'_> {
 
     fn log_dir(&mut self, directory: &kafka_segment::LogDir) -> Result<(), Stop> {
         for partition in directory.partitions()? {
-            let outcome = partition
-                .map_err(Stop::from)
-                .and_then(|partition| self.partition(partition, self.args.selection, true));
+            let outcome = partition.map_err(Stop::from).and_then(|partition| {
+                self.partition(
+                    &partition.with_options(self.options),
+                    self.args.selection,
+                    true,
+                )
+            });
             self.settle(outcome).map_err(Stop::Output)?;
         }
         Ok(())
@@ -165,26 +176,33 @@ impl Printer<'_> {
     /// How a transaction ended may be written in a later segment. So that those are not walked again
     /// for each, the segments that follow this one in `later` are printed with it.
     fn committed_segments(&mut self, path: &Path, later: &mut &[PathBuf]) -> Result<(), Stop> {
-        let (partition, first) = Partition::containing(path)?;
-        let mut after = &partition.segments()[partition.position_of(path)? + 1..];
+        let directory = path.parent().map(Path::to_owned);
+        let partition = match self.listed.take() {
+            Some((listed, partition)) if listed == directory => partition,
+            _ => Partition::containing(path)?.0.with_options(self.options),
+        };
+        let (before, mut after) = partition
+            .segments()
+            .split_at(partition.position_of(path)? + 1);
         while let ([segment, segments @ ..], [next, paths @ ..]) = (after, *later)
             && next.parent() == path.parent()
             && next.file_name() == segment.path().file_name()
         {
             (after, *later) = (segments, paths);
         }
+        let first = before.last().map_or(0, SegmentFile::base_offset);
         let last = after.first().map(|next| next.base_offset() - 1);
-        let selection = self.args.selection.within(first.base_offset(), last);
-        self.partition(partition, selection, false)
+        let printed = self.partition(&partition, self.args.selection.within(first, last), false);
+        self.listed = Some((directory, partition));
+        printed
     }
 
     fn partition(
         &mut self,
-        partition: Partition,
+        partition: &Partition,
         selection: Selection,
         labelled: bool,
     ) -> Result<(), Stop> {
-        let partition = partition.with_options(self.options);
         self.out.label = labelled.then(|| partition.directory_name().to_owned());
         let first = selection.first_offset();
         let Some(start) = selection.start(|time| partition.find_time_from(time, first)) else {
@@ -193,7 +211,7 @@ impl Printer<'_> {
         if !selection.read_committed {
             return self.batches(partition.batches_from(start), selection);
         }
-        let committed = partition.read_committed_from(start)?;
+        let committed = partition.read_committed_within(start..selection.end_offset())?;
         let selection = selection.within(committed.offsets().start, None);
         self.batches(
             committed.map(|batch| batch.map(|batch| batch.into_batch())),

@@ -46,6 +46,11 @@ impl Selection {
         self.from_offset.unwrap_or(i64::MIN)
     }
 
+    pub fn end_offset(&self) -> i64 {
+        self.to_offset
+            .map_or(i64::MAX, |last| last.saturating_add(1))
+    }
+
     /// The offset to seek to. `None` if no record is late enough.
     pub fn start(&self, find_time: impl FnOnce(i64) -> Result<Option<TimeMatch>>) -> Option<i64> {
         match self.from_time.map(find_time) {
