@@ -1,6 +1,6 @@
 //! Times, sizes and untrusted text in a form for people.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 /// The Gregorian calendar repeats itself after 400 years.
 const CYCLE_MS: i64 = 146_097 * 86_400_000;
@@ -23,18 +23,21 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let instant = jiff::Timestamp::from_millisecond(self.0.rem_euclid(CYCLE_MS))
             .map_err(|_| fmt::Error)?;
-        let date = jiff::tz::Offset::UTC.to_datetime(instant);
-        let year = i64::from(date.year()) + self.0.div_euclid(CYCLE_MS) * CYCLE_YEARS;
-        let sign = if year > 9999 { "+" } else { "" };
-        let rest = date.strftime(if f.alternate() {
-            "%m-%dT%H:%M:%S%.3fZ"
-        } else {
-            "%m-%dT%H:%M:%SZ"
-        });
-        match f.width() {
-            None => write!(f, "{sign}{year:04}-{rest}"),
-            Some(_) => f.pad(&format!("{sign}{year:04}-{rest}")),
+        let (cycles, digits) = (
+            self.0.div_euclid(CYCLE_MS),
+            if f.alternate() { 3 } else { 0 },
+        );
+        if cycles == 0 && f.width().is_none() {
+            return write!(f, "{instant:.digits$}");
         }
+        let year =
+            i64::from(jiff::tz::Offset::UTC.to_datetime(instant).year()) + cycles * CYCLE_YEARS;
+        let (sign, date) = (
+            if year > 9999 { "+" } else { "" },
+            format!("{instant:.digits$}"),
+        );
+        let text = format!("{sign}{year:04}{}", &date["yyyy".len()..]);
+        f.pad(&text)
     }
 }
 
@@ -103,13 +106,36 @@ pub struct Safe<T>(pub T);
 
 impl<T: fmt::Display> fmt::Display for Safe<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const KEPT: [char; 3] = ['"', '\'', '\\'];
-        let mut escaped = String::new();
-        for piece in self.0.to_string().split_inclusive(KEPT) {
-            let text = piece.trim_end_matches(KEPT);
-            write!(escaped, "{}{}", text.escape_debug(), &piece[text.len()..])?;
+        let (text, mut escaped, mut done) = (self.0.to_string(), String::new(), 0);
+        for (at, letter) in text.char_indices() {
+            if !matches!(letter, ' '..='~') && is_hidden(letter, &text[..at]) {
+                escaped.reserve(text.len() - done + 1);
+                escaped.push_str(&text[done..at]);
+                match letter.is_ascii() {
+                    true => escaped.extend(letter.escape_debug()),
+                    false => escaped.extend(letter.escape_unicode()),
+                }
+                done = at + letter.len_utf8();
+            }
         }
-        f.pad(&escaped)
+        f.pad(if done == 0 {
+            &text
+        } else {
+            escaped.push_str(&text[done..]);
+            &escaped
+        })
+    }
+}
+
+/// For any character but printable ASCII. `str::escape_debug` judges alike, at a tenth of the speed.
+fn is_hidden(letter: char, before: &str) -> bool {
+    use unicode_general_category::GeneralCategory::*;
+    match unicode_general_category::get_general_category(letter) {
+        Control | Format | PrivateUse | Surrogate | Unassigned => true,
+        LineSeparator | ParagraphSeparator | SpaceSeparator => true,
+        // It would join a quote, or whatever stands before the text.
+        NonspacingMark | EnclosingMark => before.is_empty() || before.ends_with(['"', '\'', '\\']),
+        _ => false,
     }
 }
 
@@ -122,6 +148,36 @@ mod tests {
         assert_eq!(Time(i64::MAX).to_string(), "+292278994-08-17T07:12:55Z");
         assert_eq!(Time(i64::MIN).to_string(), "-292275055-05-16T16:47:04Z");
         assert_eq!(Time(-1).to_string(), "1969-12-31T23:59:59Z");
+    }
+
+    #[test]
+    fn dates_are_cut_and_not_rounded() {
+        let time = Time(1_700_000_000_999);
+        assert_eq!(
+            format!("{time} {time:#}"),
+            "2023-11-14T22:13:20Z 2023-11-14T22:13:20.999Z"
+        );
+        assert_eq!(
+            format!("{:#25}|{:#}", Time(0), Time(-1)),
+            "1970-01-01T00:00:00.000Z |1969-12-31T23:59:59.999Z"
+        );
+    }
+
+    #[test]
+    fn whatever_the_standard_library_escapes_is_escaped_alike() {
+        // Further up, either may know a newer Unicode than the other.
+        for letter in ('\0'..='\u{36f}').filter(|letter| !"\"'\\".contains(*letter)) {
+            let text = format!("a{letter}");
+            assert_eq!(Safe(&text).to_string(), text.escape_debug().to_string());
+        }
+        assert_eq!(
+            Safe("\u{301}e\u{301}'\u{301}").to_string(),
+            "\\u{301}e\u{301}'\\u{301}"
+        );
+        assert_eq!(
+            Safe("日\u{202e}\u{2028}\u{feff}\u{e000}🙂").to_string(),
+            r"日\u{202e}\u{2028}\u{feff}\u{e000}🙂"
+        );
     }
 
     #[test]

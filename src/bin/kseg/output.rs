@@ -104,8 +104,8 @@ pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Re
             out: &mut W,
             mut text: &str,
         ) -> io::Result<()> {
-            let plain = is_plain_ascii(text);
-            while !plain
+            let has_controls = has_high_controls(text);
+            while has_controls
                 && let Some((at, control)) =
                     text.char_indices().find(|(_, letter)| letter.is_control())
             {
@@ -121,10 +121,14 @@ pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Re
     ))?)
 }
 
-/// Whether every byte is below DEL. It does not stop early, so that the loop vectorises.
+/// Whether it has DEL or any of U+0080 to U+009F. It does not stop early, so that the loop vectorises.
 #[inline]
-pub fn is_plain_ascii(text: &str) -> bool {
-    text.bytes().fold(0, u8::max) < 0x7f
+pub fn has_high_controls(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    pairs.fold(bytes.first() == Some(&0x7f), |any, (&first, &second)| {
+        any | (second == 0x7f) | ((first == 0xc2) & (second < 0xa0))
+    })
 }
 
 /// Prints aligned columns without borders, indented by `indent`. Cells are made [`Safe`].

@@ -63,7 +63,9 @@ fn field(
         (Some(bytes), Encoding::Base64) => base64(out, b"\"", bytes, b"\""),
         (Some(bytes), Encoding::Text) if quote::try_append(out, bytes) => {}
         (Some(bytes), Encoding::Text) => match simdutf8::basic::from_utf8(bytes) {
-            Ok(text) if output::is_plain_ascii(text) => json_escape_simd::escape_into(text, out),
+            Ok(text) if !output::has_high_controls(text) => {
+                json_escape_simd::escape_into(text, out)
+            }
             Ok(text) => output::write_json(out, &text)?,
             Err(_) => base64(out, b"{\"base64\":\"", bytes, b"\"}"),
         },

@@ -1,12 +1,13 @@
 //! A record as a line for people.
 
+use std::array;
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use kafka_segment::Record;
 use kafka_segment::display::{Safe, Time};
 
 use super::Encoding;
-use crate::output;
 
 pub fn write(
     out: &mut Vec<u8>,
@@ -42,21 +43,62 @@ fn field(
     let Some(bytes) = bytes else {
         return out.write_all(b"null");
     };
-    if encoding == Encoding::Base64 {
-        return write!(out, "'{}'", base64_simd::STANDARD.encode_to_string(bytes));
-    }
-    let needs_escape = || {
-        bytes.iter().fold(false, |any, byte| {
-            any | matches!(byte, ..b' ' | b'\'' | b'\\')
+    // It does not stop early, so that the loop vectorises.
+    let is_plain = || {
+        bytes.iter().fold(true, |all, &byte| {
+            all & matches!(byte, b' '..=b'~') & !is_special(byte)
         })
     };
-    match simdutf8::basic::from_utf8(bytes) {
-        Ok(text) if output::is_plain_ascii(text) && !needs_escape() => write!(out, "'{text}'"),
-        Ok(text) => write!(
-            out,
-            "'{}'",
-            Safe(text.replace('\\', r"\\").replace('\'', r"\'"))
-        ),
-        Err(_) => write!(out, "b'{}'", bytes.escape_ascii()),
+    if encoding == Encoding::Base64 {
+        out.push(b'\'');
+        base64_simd::STANDARD.encode_append(bytes, out);
+    } else if is_plain() {
+        out.push(b'\'');
+        out.extend_from_slice(bytes);
+    } else if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+        write!(out, "'{}", Safe(backslashed(text)))?;
+    } else {
+        out.extend_from_slice(b"b'");
+        append_binary(out, bytes);
     }
+    out.write_all(b"'")
+}
+
+#[inline(always)]
+fn is_special(byte: u8) -> bool {
+    (byte == b'\'') | (byte == b'\\')
+}
+
+fn backslashed(text: &str) -> String {
+    let (mut escaped, mut done) = (String::with_capacity(text.len() + 8), 0);
+    for (at, _) in text
+        .bytes()
+        .enumerate()
+        .filter(|(_, byte)| is_special(*byte))
+    {
+        escaped.extend([&text[done..at], "\\"]);
+        done = at;
+    }
+    escaped + &text[done..]
+}
+
+/// As `escape_ascii`, whose branches binary data defeats.
+fn append_binary(out: &mut Vec<u8>, bytes: &[u8]) {
+    const LONGEST: usize = 4;
+    static ESCAPES: LazyLock<[([u8; LONGEST], u8); 256]> = LazyLock::new(|| {
+        array::from_fn(|byte| {
+            let mut escape = (byte as u8).escape_ascii();
+            let length = escape.len() as u8;
+            (array::from_fn(|_| escape.next().unwrap_or(0)), length)
+        })
+    });
+    let (escapes, mut end) = (&*ESCAPES, out.len());
+    out.resize(end + LONGEST * bytes.len(), 0);
+    let room = &mut out[..];
+    for &byte in bytes {
+        let (escape, length) = escapes[usize::from(byte)];
+        room[end..end + LONGEST].copy_from_slice(&escape);
+        end += usize::from(length);
+    }
+    out.truncate(end);
 }
