@@ -3,11 +3,14 @@
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use crate::format::codec::SharedScratch;
-use crate::{Batch, ErrorKind, Records, Result, Scratch};
+use crate::format::prefetch;
+use crate::{Batch, Records, Result, Scratch};
 
 /// The stored bytes, and the most batches, that a thread takes at a time.
 const SHARE: usize = 512 << 10;
 const SHARE_BATCHES: usize = 512;
+/// Asking for more of a batch at once holds up the checksum.
+const MOST_PREFETCHED: usize = 1 << 10;
 
 #[inline(always)]
 fn with_records<T>(
@@ -17,7 +20,7 @@ fn with_records<T>(
 ) -> Result<T> {
     let mut large;
     let records = match batch.records(own) {
-        Err(error) if matches!(error.kind(), ErrorKind::LimitExceeded { .. }) => {
+        Err(error) if shared.has_more_for(&error) => {
             large = shared.large();
             batch.records(&mut large)?
         }
@@ -61,7 +64,12 @@ pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized
             let (mut share, mut size) = (Vec::with_capacity(SHARE_BATCHES), 0);
             while size < SHARE && share.len() < SHARE_BATCHES {
                 let Some(batch) = self.next() else { break };
-                size += batch.as_ref().map_or(SHARE, |batch| batch.as_bytes().len());
+                size += batch.as_ref().map_or(SHARE, |batch| {
+                    let bytes = batch.as_bytes();
+                    // In a plain loop the records ask for the bytes ahead.
+                    prefetch::all_ahead(&bytes[..bytes.len().min(MOST_PREFETCHED)]);
+                    bytes.len()
+                });
                 share.push(batch);
             }
             (!share.is_empty()).then_some(share)

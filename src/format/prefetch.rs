@@ -32,7 +32,7 @@ pub(crate) fn ahead(record: &[u8], distance: usize) {
 }
 
 /// Asks for as many bytes as `piece` holds, a few pages further on.
-#[cfg(feature = "simd-crc")]
+#[cfg(any(feature = "simd-crc", feature = "parallel"))]
 #[inline(always)]
 pub(crate) fn all_ahead(piece: &[u8]) {
     const DISTANCE: usize = 12 << 10;

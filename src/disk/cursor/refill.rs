@@ -11,6 +11,8 @@ use crate::format::checksum::Checksum;
 use crate::format::frame::{self, Fault, Frame};
 use crate::{Error, ErrorKind, Result};
 
+/// Each read here also costs a look at the batch before, and a second copy of the batch that it cuts.
+const LARGEST_READ: usize = 2 * READ_SIZE;
 /// A batch above this size must prove itself by its checksum before it gets a buffer.
 const TRUSTED_SIZE: usize = 8 << 20;
 /// More reads than this make a scan, which must spare the page cache.
@@ -125,7 +127,7 @@ impl Cursor {
         // One byte more than is left makes the read come up short, which shows the end.
         let left = usize::try_from(self.length.saturating_sub(position) + 1).unwrap_or(usize::MAX);
         let size = self.read_size.min(left.max(FIRST_READ / 8)).max(wanted);
-        self.read_size = (self.read_size * 4).min(READ_SIZE);
+        self.read_size = (self.read_size * 4).min(LARGEST_READ);
         self.reads += 1;
         if let Content::File(file) = self.segment.content()
             && (position == 0 || self.reads > SEEK_READS)

@@ -29,6 +29,12 @@ impl SharedScratch {
         Scratch::with_limit(self.limit.min(OWN_LIMIT))
     }
 
+    /// Whether the large scratch may do what a thread's own failed at.
+    #[cfg(feature = "parallel")]
+    pub(crate) fn has_more_for(&self, error: &crate::Error) -> bool {
+        self.limit > OWN_LIMIT && matches!(error.kind(), crate::ErrorKind::LimitExceeded { .. })
+    }
+
     /// Whoever holds it must not wait for other tasks of the pool.
     pub(crate) fn large(&self) -> MutexGuard<'_, Scratch> {
         lock(&self.large)
