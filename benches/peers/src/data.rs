@@ -1,11 +1,15 @@
 //! The inputs. Kafka's own classes write each one when it is first needed.
 
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::fs::Advice;
+
 use crate::work::Tally;
 
-pub const SHAPES: [&str; 13] = [
+pub const SHAPES: [&str; 16] = [
     "plain-200",
     "headers",
     "single",
@@ -16,6 +20,9 @@ pub const SHAPES: [&str; 13] = [
     "zstd",
     "snappy",
     "mixed",
+    "broker",
+    "binary",
+    "unicode",
     "legacy-v0",
     "legacy-v1",
     "legacy-v1-gzip",
@@ -34,7 +41,7 @@ impl Data {
             "BenchData",
             &[&mebibytes.to_string(), SEED, shape],
         );
-        directory.join(format!("{shape}-0")).join(FIRST_LOG)
+        cached(directory.join(format!("{shape}-0"))).join(FIRST_LOG)
     }
 
     /// What Kafka wrote into that segment.
@@ -44,14 +51,19 @@ impl Data {
         tally_in(&serde_json::from_slice(&answer).expect("JSON"))
     }
 
-    /// A `__consumer_offsets` partition of 1 GiB, in which each group has 32 keys.
-    pub fn offsets(&self, groups: usize) -> PathBuf {
-        made(
-            &self.0.join(format!("offsets-{groups}")),
+    /// A `__consumer_offsets` partition of 1 GiB. Each group has 32 keys, of topics with `partitions` each.
+    pub fn offsets(&self, groups: usize, partitions: u32, transactional: bool) -> PathBuf {
+        let shape = [
+            groups.to_string(),
+            partitions.to_string(),
+            transactional.to_string(),
+        ];
+        let directory = made(
+            &self.0.join(format!("offsets-{}", shape.join("-"))),
             "BenchOffsets",
-            &["1024", &groups.to_string()],
-        )
-        .join("__consumer_offsets-0")
+            &["1024", &shape[0], &shape[1], &shape[2]],
+        );
+        cached(directory.join("__consumer_offsets-0"))
     }
 
     /// A log directory whose partitions have ten segments each.
@@ -77,6 +89,26 @@ fn made(directory: &Path, class: &str, arguments: &[&str]) -> PathBuf {
         );
     }
     directory.to_owned()
+}
+
+/// Reads a partition afresh into the page cache. That then holds it in large pieces, which favours
+/// mapping; what a writer leaves there is in small ones, and would make every ratio easier.
+fn cached(partition: PathBuf) -> PathBuf {
+    let reload = |path: PathBuf| -> io::Result<u64> {
+        let file = File::open(path)?;
+        file.sync_all()?;
+        rustix::fs::fadvise(&file, 0, None, Advice::DontNeed)?;
+        io::copy(
+            &mut BufReader::with_capacity(1 << 20, file),
+            &mut io::sink(),
+        )
+    };
+    for entry in partition.read_dir().expect("a partition") {
+        entry
+            .and_then(|entry| reload(entry.path()))
+            .expect("a readable file");
+    }
+    partition
 }
 
 pub fn in_checkout(path: &str) -> PathBuf {

@@ -124,13 +124,27 @@ pub fn run(data: &Data) -> Result<()> {
     };
     print_pair("All batch headers", best_times([&decode, &headers]));
 
-    [100, 3125]
-        .into_iter()
-        .try_for_each(|groups| replay(data, groups))
+    println!(
+        "\n| Live keys | Partitions a topic | Commits | Decoding | Replay | Ratio |\n|---|---|---|---|---|---|"
+    );
+    let logs = [
+        (100, 32, false),
+        (100, 1, false),
+        (100, 32, true),
+        (3125, 32, false),
+        (3125, 4, false),
+        (3125, 1, false),
+        (3125, 32, true),
+        (31_250, 32, false),
+    ];
+    logs.into_iter()
+        .try_for_each(|(groups, partitions, transactional)| {
+            replay(data, groups, partitions, transactional)
+        })
 }
 
-fn replay(data: &Data, group_count: usize) -> Result<()> {
-    let offsets = Partition::open(data.offsets(group_count))?;
+fn replay(data: &Data, group_count: usize, partitions: u32, transactional: bool) -> Result<()> {
+    let offsets = Partition::open(data.offsets(group_count, partitions, transactional))?;
     let decode = || {
         let (mut tally, mut scratch) = (Tally::default(), Scratch::new());
         offsets
@@ -146,8 +160,13 @@ fn replay(data: &Data, group_count: usize) -> Result<()> {
     };
     print_pair(
         &format!(
-            "Replaying 1 GiB of `__consumer_offsets`, {} keys",
-            32 * group_count
+            "{} | {partitions} | {}",
+            32 * group_count,
+            if transactional {
+                "transactional"
+            } else {
+                "plain"
+            }
         ),
         best_times([&decode, &replay]),
     );

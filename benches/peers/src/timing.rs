@@ -24,9 +24,14 @@ pub fn best_times<const JOBS: usize>(jobs: [&dyn Fn() -> Option<()>; JOBS]) -> [
 
 /// A row of a Markdown table: two times, and the second over the first.
 pub fn print_pair(name: &str, [first, second]: [f64; 2]) {
-    let [shown_first, shown_second] = [first, second].map(Duration::from_secs_f64);
     println!(
-        "| {name} | {shown_first:.1?} | {shown_second:.1?} | {:.2} |",
+        "| {name} | {} | {} | {:.2} |",
+        shown(first),
+        shown(second),
         second / first
     );
+}
+
+pub fn shown(seconds: f64) -> String {
+    format!("{:.1?}", Duration::from_secs_f64(seconds))
 }

@@ -1,5 +1,6 @@
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.Random;
 
 /** Seeded, made-up record contents that compress about as well as real JSON events. */
@@ -8,6 +9,7 @@ final class Payloads {
     private static final String[] COUNTRIES = {"DE", "US", "BR", "IN", "JP", "FR", "NG", "GB"};
     private static final String[] DEVICES = {"android", "ios", "desktop", "tablet"};
     private static final String[] PAGES = {"catalog/shoes", "catalog/books", "account/orders", "help/returns"};
+    private static final String[] REVIEWS = {"didn't fit", "très bon café", "zu groß", "配送が早い", "отлично", "great 🙂"};
 
     private Payloads() {}
 
@@ -36,6 +38,25 @@ final class Payloads {
             bytes.put(event, 0, Math.min(event.length, bytes.remaining()));
         }
         return bytes.array();
+    }
+
+    /** As a schema registry's Avro looks: a schema id, then short strings between raw numbers. */
+    static byte[] binary(Random random, long time, int size) {
+        ByteBuffer bytes = ByteBuffer.allocate(size + 64).put((byte) 0).putInt(42).putLong(time);
+        while (bytes.position() < size) {
+            byte[] text = utf8(pick(random, random.nextBoolean() ? EVENTS : PAGES));
+            bytes.put((byte) (2 * text.length)).put(text).putDouble(random.nextDouble()).put((byte) random.nextInt(100));
+        }
+        return Arrays.copyOf(bytes.array(), size);
+    }
+
+    /** Indented JSON with text in several scripts, of at least {@code size} bytes. */
+    static byte[] reviews(Random random, long time, int size) {
+        StringBuilder json = new StringBuilder("{\n  \"time\": " + time);
+        while (utf8(json.toString()).length < size) {
+            json.append(",\n  \"").append(pick(random, EVENTS)).append("\": \"").append(pick(random, REVIEWS)).append('"');
+        }
+        return utf8(json + "\n}");
     }
 
     @SafeVarargs
