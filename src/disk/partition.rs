@@ -70,6 +70,8 @@ pub struct Partition {
     segments: Vec<SegmentFile>,
     pub(crate) options: OpenOptions,
     stable: OnceLock<Option<Stable>>,
+    /// A high watermark and the first transaction open there, which may take a walk over the whole log.
+    pub(crate) first_open: OnceLock<(i64, Option<i64>)>,
 }
 
 impl Partition {
@@ -132,6 +134,7 @@ impl Partition {
             listing,
             options: OpenOptions::new(),
             stable: OnceLock::new(),
+            first_open: OnceLock::new(),
         })
     }
 

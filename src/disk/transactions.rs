@@ -146,7 +146,11 @@ impl Partition {
     pub(crate) fn stable_range(&self) -> Result<(Range<i64>, i64)> {
         let (start, end) = (self.log_start_offset()?, self.log_end_offset()?);
         let high_watermark = self.high_watermark_within(start, end)?.unwrap_or(end);
-        let first_open = self.open_before(high_watermark)?.first_offset();
+        let first_open = match self.first_open.get() {
+            Some(&(known_at, first_open)) if known_at == high_watermark => first_open,
+            _ => self.open_before(high_watermark)?.first_offset(),
+        };
+        self.first_open.get_or_init(|| (high_watermark, first_open));
         Ok((
             start..first_open.map_or(high_watermark, |offset| offset.max(start)),
             high_watermark,

@@ -191,6 +191,33 @@ fn a_marker_at_the_high_watermark_does_not_yet_count() {
 }
 
 #[test]
+fn the_last_stable_offset_follows_a_growing_log() {
+    let root = TempDir::new().unwrap();
+    let (directory, data) = (
+        root.path().join("t-0"),
+        TestBatch::new(0, &[1], b"v").transactional(1),
+    );
+    write_segment(&directory, 0, &data.encode());
+    let partition = Partition::open(&directory).unwrap();
+    assert_eq!(
+        (committed(&partition), committed(&partition)),
+        (vec![], vec![])
+    );
+    write_segment(
+        &directory,
+        0,
+        &encode_all([data, TestBatch::marker(1, 1, 1, true)]),
+    );
+    assert_eq!(
+        (
+            partition.last_stable_offset().unwrap(),
+            committed(&partition)
+        ),
+        (2, vec![0])
+    );
+}
+
+#[test]
 fn a_damaged_offset_is_an_error_and_not_the_end_of_the_log() {
     for wrong in [1 << 24, 8, 0] {
         let root = TempDir::new().unwrap();

@@ -36,26 +36,30 @@ fn with_saved(data: &Path, case: &str, files: &[&str]) -> Broker {
 fn each_level_wins_over_those_below() {
     let case = Case::own("broker");
     let broker = open_configured(&case);
-    assert_eq!(
-        setting(&broker, "orders-0", "retention.ms"),
-        known("1209600000", Source::Topic)
-    );
-    assert_eq!(
-        setting(&broker, "orders-0", "retention.bytes"),
-        known("7000000000", Source::Broker)
-    );
-    assert_eq!(
-        setting(&broker, "invoices-0", "retention.ms"),
-        known("432000000", Source::ClusterDefault)
-    );
-    assert_eq!(
-        setting(&broker, "invoices-0", "file.delete.delay.ms"),
-        known("100", Source::ServerProperties)
-    );
-    assert_eq!(
-        setting(&broker, "invoices-0", "cleanup.policy"),
-        known("delete", Source::KafkaDefault)
-    );
+    for (partition, name, value, source) in [
+        ("orders-0", "retention.ms", "1209600000", Source::Topic),
+        ("orders-0", "retention.bytes", "7000000000", Source::Broker),
+        (
+            "invoices-0",
+            "retention.ms",
+            "432000000",
+            Source::ClusterDefault,
+        ),
+        (
+            "invoices-0",
+            "file.delete.delay.ms",
+            "100",
+            Source::ServerProperties,
+        ),
+        (
+            "invoices-0",
+            "cleanup.policy",
+            "delete",
+            Source::KafkaDefault,
+        ),
+    ] {
+        assert_eq!(setting(&broker, partition, name), known(value, source));
+    }
     assert!(
         setting(&open(case.data()), "invoices-0", "cleanup.policy").2,
         "server.properties could say otherwise"
