@@ -23,21 +23,16 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let instant = jiff::Timestamp::from_millisecond(self.0.rem_euclid(CYCLE_MS))
             .map_err(|_| fmt::Error)?;
-        let (cycles, digits) = (
-            self.0.div_euclid(CYCLE_MS),
-            if f.alternate() { 3 } else { 0 },
-        );
+        let cycles = self.0.div_euclid(CYCLE_MS);
+        let digits = if f.alternate() { 3 } else { 0 };
         if cycles == 0 && f.width().is_none() {
             return write!(f, "{instant:.digits$}");
         }
         let year =
             i64::from(jiff::tz::Offset::UTC.to_datetime(instant).year()) + cycles * CYCLE_YEARS;
-        let (sign, date) = (
-            if year > 9999 { "+" } else { "" },
-            format!("{instant:.digits$}"),
-        );
-        let text = format!("{sign}{year:04}{}", &date["yyyy".len()..]);
-        f.pad(&text)
+        let sign = if year > 9999 { "+" } else { "" };
+        let date = format!("{instant:.digits$}");
+        f.pad(&format!("{sign}{year:04}{}", &date["yyyy".len()..]))
     }
 }
 
@@ -118,16 +113,14 @@ impl<T: fmt::Display> fmt::Display for Safe<T> {
                 done = at + letter.len_utf8();
             }
         }
-        f.pad(if done == 0 {
-            &text
-        } else {
-            escaped.push_str(&text[done..]);
-            &escaped
-        })
+        if done == 0 {
+            return f.pad(&text);
+        }
+        f.pad(&(escaped + &text[done..]))
     }
 }
 
-/// For any character but printable ASCII. `str::escape_debug` judges alike, at a tenth of the speed.
+/// For any character but printable ASCII. `str::escape_debug` judges alike, but is far slower.
 fn is_hidden(letter: char, before: &str) -> bool {
     use unicode_general_category::GeneralCategory::*;
     match unicode_general_category::get_general_category(letter) {

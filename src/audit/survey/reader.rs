@@ -8,7 +8,6 @@ use std::sync::Mutex;
 use crate::disk::content::Content;
 use crate::disk::cursor::READ_SIZE;
 use crate::disk::page_cache::CacheGuard;
-
 use crate::disk::{pieces, tail};
 use crate::format::frame;
 use crate::threads::lock;

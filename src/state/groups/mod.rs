@@ -137,7 +137,6 @@ fn finish(
     let minutes = retention.and_then(|minutes| minutes.number());
     let retention_ms = minutes.map_or(i64::MAX, |minutes| minutes.saturating_mul(60_000));
     let mut groups = assemble::assemble(&latest, retention_ms);
-
     for group in &mut groups {
         (group.partition, group.complete) = (partition, replay.is_complete());
     }

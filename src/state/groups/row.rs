@@ -23,7 +23,7 @@ pub(super) struct Address<'a> {
 }
 
 impl<'a> Address<'a> {
-    /// Any key but a commit's may end in the group's id, and has a row to itself. `key` is not empty.
+    /// Any key but a commit's may end in the group's id, and so has a row to itself.
     #[inline(always)]
     pub fn of(key: &'a [u8]) -> Self {
         let (&last, front) = key.split_last().unwrap_or((&0, key));
@@ -127,12 +127,13 @@ impl Columns {
         self.present >> column & 1 == 1
     }
 
+    /// Whether no later column has a record.
     #[inline(always)]
     pub fn ends_by(&self, column: u8) -> bool {
         self.present >> column <= 1
     }
 
-    /// As a binary search.
+    /// Where in `records` the column is, or would go.
     #[inline(always)]
     fn find(&self, column: u8) -> Result<usize, usize> {
         let absent_before = !self.present & ((1 << column) - 1);

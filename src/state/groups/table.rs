@@ -160,7 +160,7 @@ impl Table {
         for (key, row) in &self.rows {
             groups.entry(group_of(key)).or_default().push((key, row));
         }
-        groups.sort_unstable_keys();
+
         groups.into_iter().map(|(id, rows)| {
             let mut written = self.owners[id].retired;
             rows.iter().for_each(|(_, row)| written.add(row.written));
