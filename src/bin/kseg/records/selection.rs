@@ -1,6 +1,7 @@
 //! Which records `kseg records` prints.
 
-use kafka_segment::{BatchHeader, Record, Result, TimeMatch};
+use super::printer::Stop;
+use kafka_segment::{Batch, BatchHeader, Record, Result, Scratch, TimeMatch};
 
 use crate::args::time;
 
@@ -71,8 +72,25 @@ impl Selection {
                 .is_none_or(|from| header.max_timestamp().unwrap_or(-1) >= from)
     }
 
+    /// Calls `visit` with each of the batch's records that is selected.
+    #[inline(always)]
+    pub fn visit(
+        &self,
+        batch: &Batch<'_>,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(&Record<'_>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        for record in batch.records(scratch)? {
+            let record = record?;
+            if self.matches(&record) {
+                visit(&record)?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
-    pub fn matches(&self, record: &Record<'_>) -> bool {
+    fn matches(&self, record: &Record<'_>) -> bool {
         let within = |value: Option<i64>, from: Option<i64>, to: Option<i64>| {
             value >= from && to.is_none_or(|to| value.is_some_and(|value| value <= to))
         };
