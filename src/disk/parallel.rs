@@ -3,14 +3,11 @@
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use crate::format::codec::SharedScratch;
-use crate::format::prefetch;
 use crate::{Batch, Records, Result, Scratch};
 
 /// The stored bytes, and the most batches, that a thread takes at a time.
 const SHARE: usize = 512 << 10;
 const SHARE_BATCHES: usize = 512;
-/// Asking for more of a batch at once holds up the checksum.
-const MOST_PREFETCHED: usize = 1 << 10;
 
 #[inline(always)]
 fn with_records<T>(
@@ -64,12 +61,7 @@ pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized
             let (mut share, mut size) = (Vec::with_capacity(SHARE_BATCHES), 0);
             while size < SHARE && share.len() < SHARE_BATCHES {
                 let Some(batch) = self.next() else { break };
-                size += batch.as_ref().map_or(SHARE, |batch| {
-                    let bytes = batch.as_bytes();
-                    // In a plain loop the records ask for the bytes ahead.
-                    prefetch::all_ahead(&bytes[..bytes.len().min(MOST_PREFETCHED)]);
-                    bytes.len()
-                });
+                size += batch.as_ref().map_or(SHARE, |batch| batch.as_bytes().len());
                 share.push(batch);
             }
             (!share.is_empty()).then_some(share)

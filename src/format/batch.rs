@@ -149,7 +149,11 @@ impl Batch<'_> {
         };
         Ok(Records::new(
             payload,
-            Decoder::new(&header, base_offset, prefetch::distance(bytes, payload)),
+            Decoder::new(
+                &header,
+                base_offset,
+                prefetch::distance(bytes, payload, header.count),
+            ),
             self.place,
         ))
     }

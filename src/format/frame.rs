@@ -114,6 +114,7 @@ pub(crate) fn split(bytes: &[u8], crc: Option<Crc>) -> Result<&[u8], Fault> {
         .get(..frame.size)
         .ok_or(Fault::Short { needed: frame.size })?;
     if let Some(crc) = crc {
+        crc.prefetch_past(batch);
         let checksum = frame.checksum(batch, crc);
         if !checksum.is_valid() {
             return Err(Fault::Checksum(checksum));

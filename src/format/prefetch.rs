@@ -2,13 +2,20 @@
 #![allow(unsafe_code)]
 
 pub(crate) const LINE: usize = 64;
-/// The largest record that [`ahead`] does anything for.
-pub(crate) const LARGEST_RECORD: usize = 7 * LINE;
+/// Above this, records leave too little time between them to ask for their own successors.
+const LARGE_RECORD: usize = 7 * LINE;
+/// The distance at which [`ahead`] leaves it all to the checksum.
+const NOWHERE: usize = 0;
+
+/// Whether `count` records in `size` bytes are large, so that their checksum calls [`all_ahead`].
+#[inline(always)]
+pub(crate) fn are_large(size: usize, count: u32) -> bool {
+    size as u64 > u64::from(count) * LARGE_RECORD as u64
+}
 
 /// Asks for as many bytes as `record` holds, `distance` further on.
 ///
-/// Called once a record, this streams later batches in while the current one is decoded. Large
-/// records leave too little time for that, so their checksum does it with [`all_ahead`].
+/// Called once a record, this streams later batches in while the current one is decoded.
 #[inline(always)]
 pub(crate) fn ahead(record: &[u8], distance: usize) {
     let lines = |range: std::ops::Range<usize>| {
@@ -25,14 +32,15 @@ pub(crate) fn ahead(record: &[u8], distance: usize) {
         lines(0..4);
     } else {
         super::rarely();
-        if record.len() <= LARGEST_RECORD {
-            lines(0..LARGEST_RECORD / LINE);
+        if record.len() <= LARGE_RECORD {
+            lines(0..LARGE_RECORD / LINE);
+        } else if distance != NOWHERE {
+            lines(0..record.len().min(4 * LARGE_RECORD).div_ceil(LINE));
         }
     }
 }
 
 /// Asks for as many bytes as `piece` holds, a few pages further on.
-#[cfg(any(feature = "simd-crc", feature = "parallel"))]
 #[inline(always)]
 pub(crate) fn all_ahead(piece: &[u8]) {
     const DISTANCE: usize = 12 << 10;
@@ -53,8 +61,12 @@ pub(crate) fn value<T: ?Sized>(value: &T) {
 }
 
 /// The distance from `payload`, which may be decompressed, to a batch or two past the end of `batch`.
+/// If its `count` records are large, it is [`NOWHERE`].
 #[inline(always)]
-pub(crate) fn distance(batch: &[u8], payload: &[u8]) -> usize {
+pub(crate) fn distance(batch: &[u8], payload: &[u8], count: i32) -> usize {
+    if are_large(payload.len(), count as u32) {
+        return NOWHERE;
+    }
     let target = batch
         .as_ptr()
         .addr()

@@ -5,10 +5,14 @@ mod short;
 
 use super::prefetch;
 
-/// About what stays in a CPU's cache.
-const CACHE_SIZE: usize = 16 << 20;
+/// About what stays in a core's cache.
+const CACHE_SIZE: usize = 2 << 20;
 /// Three rounds of crc-fast's widest loop, so that a piece leaves no bytes for its slow one.
+#[cfg(feature = "simd-crc")]
 const PIECE: usize = 3 * 384;
+
+/// Up to this size, as many bytes can be asked for at once without a wait.
+const SHORT_BATCH: usize = 4 << 10;
 
 /// A stored checksum beside the one that the bytes really have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,11 +65,18 @@ impl Crc {
         }
     }
 
+    /// Asks for what lies a few pages past a short batch, whether or not its records will be read.
+    #[inline(always)]
+    pub(crate) fn prefetch_past(self, batch: &[u8]) {
+        if self.uncached && batch.len() <= SHORT_BATCH {
+            prefetch::all_ahead(batch);
+        }
+    }
+
     /// As [`Self::crc32c`], for what the checksum of a batch with `count` records covers.
     #[inline(always)]
     pub(crate) fn crc32c_of_records(self, bytes: &[u8], count: u32) -> u32 {
-        let are_large =
-            bytes.len() > PIECE && bytes.len() / prefetch::LARGEST_RECORD > count as usize;
+        let are_large = bytes.len() > SHORT_BATCH && prefetch::are_large(bytes.len(), count);
         #[cfg(feature = "simd-crc")]
         if are_large && self.uncached {
             return crc32c_prefetching(bytes);
