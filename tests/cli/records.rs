@@ -165,6 +165,56 @@ fn named_segments_give_the_same_committed_records_together_as_alone() {
 }
 
 #[test]
+fn a_long_log_prints_the_same_on_one_core_as_on_many() {
+    let directory = TempDir::new().unwrap();
+    let batch = |offset: i64| match offset {
+        // Too large for a thread, stored or as text.
+        1500 => TestBatch::new(offset, &[1], &vec![b'v'; 5 << 20]).encode(),
+        2500 => TestBatch::new(offset, &[1], &vec![1; 1 << 20]).encode(),
+        // Its checksum is right, but bytes follow its record.
+        3500 => {
+            let batch = TestBatch::new(offset, &[1], b"printed once");
+            batch.encode_with(0, &[batch.payload(), vec![0]].concat())
+        }
+        4500 => TestBatch::new(7, &[1], b"out of order").encode(),
+        _ => TestBatch::new(offset, &[1], &[b'v'; 1000]).encode(),
+    };
+    write_segment(
+        directory.path(),
+        0,
+        &Vec::from_iter((0..6000).flat_map(batch)),
+    );
+    let print = |threads: &str, options: &[&str]| {
+        let merged = tempfile::NamedTempFile::new().unwrap();
+        let file = merged.reopen().unwrap();
+        let mut command = kseg_command();
+        command
+            .env("RAYON_NUM_THREADS", threads)
+            .args(["records", "--json"])
+            .args(options);
+        let status = command
+            .arg(directory.path())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file)
+            .status();
+        (status.unwrap().code(), fs::read_to_string(merged).unwrap())
+    };
+    // A limit keeps it from rendering ahead.
+    let (status, expected) = print("1", &["--limit", "9999"]);
+    let complaints = (0..)
+        .zip(expected.lines())
+        .filter(|(_, line)| line.starts_with("kseg:"));
+    assert_eq!(Vec::from_iter(complaints.map(|(at, _)| at)), [3501, 4501]);
+    assert_eq!((status, expected.lines().count()), (Some(1), 6002));
+    for threads in ["1", "3", "8"] {
+        assert!(
+            print(threads, &[]) == (status, expected.clone()),
+            "{threads}"
+        );
+    }
+}
+
+#[test]
 fn damage_is_located_and_later_segments_still_follow() {
     let directory = TempDir::new().unwrap();
     let mut log = encode_all((0..2).map(|offset| TestBatch::new(offset, &[1], b"value")));

@@ -9,10 +9,11 @@ use rustix::fs::Advice;
 
 use crate::work::Tally;
 
-pub const SHAPES: [&str; 16] = [
+pub const SHAPES: [&str; 17] = [
     "plain-200",
     "headers",
     "single",
+    "single-600",
     "plain-1k",
     "plain-25",
     "gzip",

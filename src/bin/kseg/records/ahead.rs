@@ -83,7 +83,7 @@ impl<'b> Queue<'b> {
             })
             .collect();
         let text: usize = rendered.iter().map(|(text, _)| text.len()).sum();
-        self.full_at = (self.stored.saturating_mul(ROUND) / text.max(1)).min(ROUND);
+        self.full_at = (self.stored.saturating_mul(ROUND) / text.max(1)).clamp(1, ROUND);
         rendered
     }
 }

@@ -38,6 +38,7 @@ public final class BenchData {
             new Shape("plain-200", 2, "none", 200, BATCH, 0),
             new Shape("headers", 2, "none", 200, BATCH, 2),
             new Shape("single", 2, "none", 100, 0, 0),
+            new Shape("single-600", 2, "none", 600, 0, 0),
             new Shape("plain-1k", 2, "none", 1024, BATCH, 0),
             new Shape("plain-25", 2, "none", 25, BATCH, 0),
             new Shape("gzip", 2, "gzip", 200, BATCH, 0),
