@@ -7,10 +7,6 @@ use super::prefetch;
 
 /// About what stays in a core's cache.
 const CACHE_SIZE: usize = 2 << 20;
-/// Three rounds of crc-fast's widest loop, so that a piece leaves no bytes for its slow one.
-#[cfg(feature = "simd-crc")]
-const PIECE: usize = 3 * 384;
-
 /// Up to this size, as many bytes can be asked for at once without a wait.
 const SHORT_BATCH: usize = 4 << 10;
 
@@ -79,11 +75,23 @@ impl Crc {
         let are_large = bytes.len() > SHORT_BATCH && prefetch::are_large(bytes.len(), count);
         #[cfg(feature = "simd-crc")]
         if are_large && self.uncached {
-            return crc32c_prefetching(bytes);
+            return crc32c_prefetching(bytes, self.piece_size());
         }
         #[cfg(not(feature = "simd-crc"))]
         let _ = (are_large, self.uncached);
         self.crc32c(bytes)
+    }
+
+    /// Whole rounds of crc-fast's loop, so that a piece leaves no bytes for its slow one.
+    #[cfg(feature = "simd-crc")]
+    #[inline(always)]
+    fn piece_size(self) -> usize {
+        #[cfg(target_arch = "x86_64")]
+        if self.short.has_avx512() {
+            return 3 * 384;
+        }
+        // Its narrower loops take longer to start and to end.
+        64 * 136 + 8
     }
 
     #[inline(always)]
@@ -114,13 +122,13 @@ impl Crc {
 /// Takes the bytes in pieces, and between them asks for those further on.
 #[cfg(feature = "simd-crc")]
 #[inline(never)]
-fn crc32c_prefetching(bytes: &[u8]) -> u32 {
+fn crc32c_prefetching(bytes: &[u8], piece_size: usize) -> u32 {
     static START: std::sync::LazyLock<crc_fast::Digest> =
         std::sync::LazyLock::new(|| crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Iscsi));
     let mut digest = *START;
     let to_next_line = bytes.as_ptr().addr().wrapping_neg() % prefetch::LINE;
-    let (first, rest) = bytes.split_at(bytes.len().min(PIECE + to_next_line));
-    for piece in std::iter::once(first).chain(rest.chunks(PIECE)) {
+    let (first, rest) = bytes.split_at(bytes.len().min(piece_size + to_next_line));
+    for piece in std::iter::once(first).chain(rest.chunks(piece_size)) {
         prefetch::all_ahead(piece);
         digest.update(piece);
     }
@@ -179,11 +187,11 @@ mod tests {
 
     #[test]
     fn prefetching_changes_no_checksum() {
-        let bytes: Vec<u8> = (0..9000_u32)
+        let bytes: Vec<u8> = (0..30_000_u32)
             .map(|index| (index * index / 7) as u8)
             .collect();
         let uncached = Crc::detect().over_memory(usize::MAX);
-        for (start, end) in (0..70).zip((1100..9000).step_by(109)) {
+        for (start, end) in (0..70).zip((4000..30_000).step_by(367)) {
             assert_eq!(
                 uncached.crc32c_of_records(&bytes[start..end], 1),
                 crc32c::crc32c(&bytes[start..end])

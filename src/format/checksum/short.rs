@@ -60,8 +60,13 @@ impl Kernel {
     }
 
     #[inline(always)]
+    pub(super) fn has_avx512(self) -> bool {
+        matches!(self.0, Instructions::Avx512)
+    }
+
+    #[inline(always)]
     fn wide(self, tables: &Tables, bytes: &[u8]) -> Option<u32> {
-        let suits = matches!(self.0, Instructions::Avx512) && bytes.len() <= LONGEST_WIDE;
+        let suits = self.has_avx512() && bytes.len() <= LONGEST_WIDE;
         // SAFETY: `detect` saw every feature that `wide` enables; AVX-512BW implies AVX-512F.
         suits.then(|| unsafe { wide(tables, bytes) })
     }
