@@ -75,23 +75,17 @@ impl Crc {
         let are_large = bytes.len() > SHORT_BATCH && prefetch::are_large(bytes.len(), count);
         #[cfg(feature = "simd-crc")]
         if are_large && self.uncached {
-            return crc32c_prefetching(bytes, self.piece_size());
+            // Whole rounds of crc-fast's loops, so that a piece leaves no bytes for its slow one.
+            #[cfg(target_arch = "x86_64")]
+            if self.short.has_avx512() {
+                return crc32c_prefetching::<{ 3 * 384 }>(bytes);
+            }
+            // The narrower loops take longer to start and to end.
+            return crc32c_prefetching::<{ 64 * 136 + 8 }>(bytes);
         }
         #[cfg(not(feature = "simd-crc"))]
         let _ = (are_large, self.uncached);
         self.crc32c(bytes)
-    }
-
-    /// Whole rounds of crc-fast's loop, so that a piece leaves no bytes for its slow one.
-    #[cfg(feature = "simd-crc")]
-    #[inline(always)]
-    fn piece_size(self) -> usize {
-        #[cfg(target_arch = "x86_64")]
-        if self.short.has_avx512() {
-            return 3 * 384;
-        }
-        // Its narrower loops take longer to start and to end.
-        64 * 136 + 8
     }
 
     #[inline(always)]
@@ -122,13 +116,13 @@ impl Crc {
 /// Takes the bytes in pieces, and between them asks for those further on.
 #[cfg(feature = "simd-crc")]
 #[inline(never)]
-fn crc32c_prefetching(bytes: &[u8], piece_size: usize) -> u32 {
+fn crc32c_prefetching<const PIECE: usize>(bytes: &[u8]) -> u32 {
     static START: std::sync::LazyLock<crc_fast::Digest> =
         std::sync::LazyLock::new(|| crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Iscsi));
     let mut digest = *START;
     let to_next_line = bytes.as_ptr().addr().wrapping_neg() % prefetch::LINE;
-    let (first, rest) = bytes.split_at(bytes.len().min(piece_size + to_next_line));
-    for piece in std::iter::once(first).chain(rest.chunks(piece_size)) {
+    let (first, rest) = bytes.split_at(bytes.len().min(PIECE + to_next_line));
+    for piece in std::iter::once(first).chain(rest.chunks(PIECE)) {
         prefetch::all_ahead(piece);
         digest.update(piece);
     }
