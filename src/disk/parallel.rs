@@ -31,7 +31,7 @@ pub trait ParallelBatches<'a>: Iterator<Item = Result<Batch<'a>>> + Send + Sized
     /// Calls `map` with each batch and its records, in no particular order.
     ///
     /// The batches are found and checksummed in turn; decompression and `map` run in parallel.
-    /// So it pays on compressed batches or with a costly `map`; otherwise a plain loop is faster.
+    /// So it pays on compressed batches or with a costly `map`; otherwise a plain loop is mostly faster.
     /// The threads share one decompression limit of 256 MiB, so `map` must not itself use rayon.
     ///
     /// ```
