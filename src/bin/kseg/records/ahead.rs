@@ -21,7 +21,11 @@ const OWN_LIMIT: usize = 4 << 20;
 /// Batches that are still to be printed.
 pub struct Queue<'b> {
     batches: Vec<Batch<'b>>,
+    /// The bytes from the first batch to the end of the last. Those between count too: a batch keeps
+    /// the whole buffer that it was read into.
     stored: usize,
+    /// Where in its file the last batch ends.
+    end: u64,
     /// The stored bytes that make about a round of text.
     full_at: usize,
 }
@@ -37,13 +41,23 @@ impl<'b> Queue<'b> {
         Self {
             batches: Vec::new(),
             stored: 0,
+            end: 0,
             full_at: ROUND / 8,
         }
     }
 
     #[inline(always)]
     pub fn push(&mut self, batch: Batch<'b>) {
-        self.stored += batch.as_bytes().len();
+        let (position, size) = (batch.header().position(), batch.as_bytes().len());
+        // Batches of one file share its path.
+        let file = |batch: &Batch<'_>| batch.path().map(|path| std::ptr::from_ref(path).addr());
+        let gap = match self.batches.last() {
+            None => 0,
+            Some(last) if file(last) == file(&batch) => position.saturating_sub(self.end),
+            Some(_) => position + ROUND as u64 / 16,
+        };
+        self.stored += size + gap.min(ROUND as u64) as usize;
+        self.end = position + size as u64;
         self.batches.push(batch);
     }
 
@@ -106,5 +120,33 @@ impl Share {
             text.truncate(start);
         }
         is_done
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kafka_segment::{Partition, Segment};
+
+    use super::*;
+
+    #[test]
+    fn a_few_batches_that_lie_far_apart_fill_the_queue() {
+        let partition = Partition::open("testdata/broker/data/invoices-0").unwrap();
+        let log = std::fs::read(partition.segments()[0].path()).unwrap();
+        let segment = Segment::from_bytes(log.repeat(2 * ROUND / log.len()));
+        let batches: Vec<_> = segment.batches().map(Result::unwrap).collect();
+        let (first, last) = (&batches[0], &batches[batches.len() - 1]);
+        let other_file = partition.batches().next().unwrap().unwrap();
+        for (chosen, is_full) in [
+            ([first, &batches[1], &batches[2]], false),
+            ([first, &batches[1], last], true),
+            ([first, &other_file, first], true),
+        ] {
+            let mut queue = Queue::new();
+            chosen
+                .into_iter()
+                .for_each(|batch| queue.push(batch.clone()));
+            assert_eq!(queue.is_full(), is_full);
+        }
     }
 }
