@@ -194,10 +194,7 @@ fn the_page_cache_is_left_as_it_was() {
         String::from_utf8(output.stdout).ok()?.trim().parse().ok()
     };
     let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let (partition, copy) = (
-        root.path().join("data/topic-0"),
-        root.path().join("saved/topic-0"),
-    );
+    let partition = root.path().join("data/topic-0");
     let log = write_segment(&partition, 0, &dense(0..480, &[1; 100_000]));
     let mut bytes = fs::read(&log).unwrap();
     bytes[9 * MIB as usize..14 * MIB as usize].fill(0xee);
@@ -205,20 +202,29 @@ fn the_page_cache_is_left_as_it_was() {
     set_mtime(&log, LONG_AGO);
     let file = File::open(&log).unwrap();
     file.sync_all().unwrap();
-    let cold = std::num::NonZeroU64::new(40 * MIB);
-    rustix::fs::fadvise(&file, 0, cold, rustix::fs::Advice::DontNeed).unwrap();
-    let Some(before) = cached(&log).filter(|bytes| (MIB..8 * MIB).contains(bytes)) else {
-        let notice =
-            b"skipped: the page cache test (no fincore, or the file system cannot drop pages)\n";
-        return std::io::stderr().write_all(notice).unwrap();
-    };
-    for threads in ["1", "4"] {
-        assert_eq!(kseg!("verify", partition, "--threads", threads).status, 1);
-        assert_eq!(cached(&log), Some(before), "{threads} threads");
+    for (start, length) in [(20 * MIB, 0), (20 * MIB, 4 * MIB), (0, 40 * MIB)] {
+        if let cold @ Some(_) = std::num::NonZeroU64::new(length) {
+            rustix::fs::fadvise(&file, start, cold, rustix::fs::Advice::DontNeed).unwrap();
+        }
+        let expected = file.metadata().unwrap().len() - length;
+        let Some(before) = cached(&log).filter(|bytes| bytes.abs_diff(expected) < 2 * MIB) else {
+            let notice =
+                b"skipped: the page cache test (no fincore, or the file system cannot drop pages)\n";
+            return std::io::stderr().write_all(notice).unwrap();
+        };
+        for threads in ["1", "4"] {
+            assert_eq!(kseg!("verify", partition, "--threads", threads).status, 1);
+            assert_eq!(
+                cached(&log),
+                Some(before),
+                "{length} cold, {threads} threads"
+            );
+        }
+        let copy = root.path().join(format!("saved-{length}/topic-0"));
+        assert_eq!(kseg!("salvage", partition, "--to", copy).status, 1);
+        assert_eq!(
+            (cached(&log), cached(&copy.join(log_name(0)))),
+            (Some(before), Some(0))
+        );
     }
-    assert_eq!(kseg!("salvage", partition, "--to", copy).status, 1);
-    assert_eq!(
-        (cached(&log), cached(&copy.join(log_name(0)))),
-        (Some(before), Some(0))
-    );
 }

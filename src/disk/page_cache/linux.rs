@@ -4,12 +4,14 @@
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_int, c_long, c_void};
 use std::fs::File;
 use std::io::IoSliceMut;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 
+use linux_raw_sys::general::{__NR_cachestat, cachestat, cachestat_range};
 use rustix::fs::{Advice, fadvise};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
@@ -18,10 +20,14 @@ const PROBE_STRIDE: u64 = 256 << 10;
 
 unsafe extern "C" {
     fn mincore(address: *const c_void, length: usize, residency: *mut u8) -> c_int;
+    fn syscall(number: c_long, ...) -> c_long;
 }
 
 /// Adds the parts of `range` that are not cached to `uncached`. `range` starts on a page.
 pub(super) fn note_uncached(file: &File, range: Range<u64>, uncached: &mut VecDeque<Range<u64>>) {
+    if is_known_to_be_cached(file, &range) {
+        return;
+    }
     let mut note = |part: Range<u64>| match uncached.back_mut() {
         Some(last) if last.end == part.start => last.end = part.end,
         _ => uncached.push_back(part),
@@ -37,6 +43,29 @@ pub(super) fn note_uncached(file: &File, range: Range<u64>, uncached: &mut VecDe
     } else {
         probe(file, range, &mut note);
     }
+}
+
+/// Asking page by page costs up to half as much as reading them, and Linux 6.5 can count them instead.
+/// A count that falls short proves nothing: it is 0 on overlayfs, and if the call is refused.
+fn is_known_to_be_cached(file: &File, range: &Range<u64>) -> bool {
+    let asked = cachestat_range {
+        off: range.start,
+        len: range.end - range.start,
+    };
+    // SAFETY: the counts are integers, for which zero is valid.
+    let mut counts: cachestat = unsafe { std::mem::zeroed() };
+    let (descriptor, no_flags): (c_long, c_long) = (file.as_raw_fd().into(), 0);
+    // SAFETY: the kernel reads `asked` and writes `counts`, which have the types of its headers.
+    unsafe {
+        syscall(
+            __NR_cachestat as c_long,
+            descriptor,
+            &raw const asked,
+            &raw mut counts,
+            no_flags,
+        );
+    }
+    counts.nr_cache == asked.len.div_ceil(rustix::param::page_size() as u64)
 }
 
 fn ask(file: &File, range: Range<u64>, note: &mut impl FnMut(Range<u64>)) {
