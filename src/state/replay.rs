@@ -102,7 +102,7 @@ pub(super) trait Machine {
         false
     }
 
-    /// Hears of the key that the third batch from here probably starts with, and its count of records.
+    /// Hears of the key that the fourth batch from here probably starts with, and its count of records.
     fn announce(&mut self, _key: &[u8], _count: usize) {}
 
     /// Sees every batch before its records.

@@ -133,12 +133,12 @@ impl Cursor {
         frame::split(self.window.unread(), None).is_ok()
     }
 
-    /// The third batch from here, unverified, if it can be had without a read.
+    /// The fourth batch from here, unverified, if it can be had without a read.
     #[cfg(feature = "state")]
     #[inline]
     pub(crate) fn glimpse(&self) -> Option<Batch<'_>> {
         let mut range = self.window.start..self.window.start;
-        for _ in 0..3 {
+        for _ in 0..4 {
             let rest = &self.window.buffer[range.end..self.window.end];
             range = range.end..range.end + frame::split(rest, None).ok()?.len();
         }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::held::Pending;
 use super::latest::Latest;
 use super::model::{Assignment, CommittedOffset, Expiry, Group, GroupKind, Member, PendingCommit};
-use super::row::{Address, Key, Pending, Row, Stored, Written};
+use super::row::{Address, Key, Row, Stored, Written};
 use crate::format::present;
 use crate::state::layout::groups::{ClassicGroup, Commit, CommitKey, GroupRecord, Topology};
 use crate::state::layout::{Reader, Text, Uuid};
@@ -18,17 +19,13 @@ pub(super) fn assemble(latest: &Latest, retention_ms: i64) -> Vec<Group> {
         };
         let mut live: Vec<(Key, &Stored, bool)> = Vec::new();
         for (first, row) in rows {
-            let (address, mut held_columns) = (Address::of(first), 0_u32);
-            for held in &row.pending {
-                held_columns |= 1 << held.column;
+            let address = Address::of(first);
+            for held in row.pending() {
                 draft.add_pending(&address.key_at(held.column), held);
             }
             live.extend(row.latest.iter().map(|(column, stored)| {
-                (
-                    address.key_at(column),
-                    stored,
-                    held_columns >> column & 1 == 1,
-                )
+                let is_held = row.held.as_ref().is_some_and(|held| held.has(column));
+                (address.key_at(column), stored, is_held)
             }));
         }
         live.sort_by_cached_key(|(_, stored, _)| stored.offset);

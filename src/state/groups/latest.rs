@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::held::Held;
 use super::row::{Address, Key, Passing};
 use super::table::Table;
 use crate::state::Replay;
@@ -26,6 +27,9 @@ pub(super) struct Latest {
 struct Open {
     rows: HashMap<i64, Vec<usize>>,
     spare_lists: Vec<Vec<usize>>,
+    /// Passed from row to row, so that they stay in the CPU's cache.
+    #[expect(clippy::vec_box, reason = "the rows take the boxes")]
+    spare_held: Vec<Box<Held>>,
 }
 
 impl Open {
@@ -98,10 +102,14 @@ impl Latest {
             size,
             value,
         };
-        match origin.transaction {
-            None => row.latest.set(column, record),
-            Some(producer) if row.hold(column, producer, record) => self.open.add(producer, index),
-            Some(_) => {}
+        let Some(producer) = origin.transaction else {
+            row.latest.set(column, record);
+            return Ok(());
+        };
+        let spare = || self.open.spare_held.pop().unwrap_or_default();
+        let held = row.held.get_or_insert_with(spare);
+        if held.hold(column, producer, record) {
+            self.open.add(producer, index);
         }
         Ok(())
     }
@@ -142,7 +150,7 @@ impl Latest {
         let (index, row) = self.table.delete(address, size)?;
         // Before Kafka 4 a pending commit outlived the tombstone of its key.
         if self.new_coordinator {
-            row.pending.retain(|held| held.column != address.column);
+            row.release(false, |held| held.column == address.column);
         }
         self.remove_if_empty(index);
         Ok(())
@@ -156,7 +164,8 @@ impl Latest {
         indexes.sort_unstable();
         while let Some(index) = indexes.pop() {
             if let Some(row) = self.table.get_mut(index) {
-                row.end_transaction(producer, committed);
+                let spare = row.release(committed, |held| held.producer == producer);
+                self.open.spare_held.extend(spare);
                 self.remove_if_empty(index);
             }
         }
@@ -165,7 +174,7 @@ impl Latest {
 
     fn remove_if_empty(&mut self, index: usize) {
         if let Some(moved) = self.table.remove_if_empty(index) {
-            (moved.pending.iter()).for_each(|held| self.open.add(held.producer, index));
+            (moved.pending().iter()).for_each(|held| self.open.add(held.producer, index));
         }
     }
 }

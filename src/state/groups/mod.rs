@@ -1,6 +1,8 @@
 //! `__consumer_offsets` replayed.
 
 mod assemble;
+mod held;
+mod hints;
 mod latest;
 pub(super) mod model;
 mod row;
@@ -219,7 +221,7 @@ fn add_end(ends: &mut Ends, broker: &Broker, partition: &Partition) -> Result<()
 /// Newer groups store their assignments by topic id alone.
 fn name_topics(groups: &mut [Group], cluster: &[Broker]) {
     let metadata = cluster.iter().find_map(Broker::metadata);
-    for group in groups {
+    for group in groups.iter_mut().filter(|group| !group.members.is_empty()) {
         let committed: BTreeMap<_, _> = group
             .offsets
             .iter()

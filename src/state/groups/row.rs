@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::held::{Held, Pending};
 use crate::format::{prefetch, rarely};
 
 const COLUMN_MASK: u8 = u32::BITS as u8 - 1;
@@ -66,23 +67,27 @@ pub(super) struct Passing<'a> {
     pub value: &'a [u8],
 }
 
+#[derive(Default)]
 pub(super) struct Stored {
     pub offset: i64,
     pub size: u64,
     pub value: Value,
 }
 
-impl From<Passing<'_>> for Stored {
-    fn from(record: Passing<'_>) -> Self {
-        Self {
-            offset: record.offset,
-            size: record.size,
-            value: Value::from_slice(record.value),
+impl Stored {
+    /// In place, because moving bytes that were just written stalls the CPU.
+    #[inline(always)]
+    pub fn overwrite(&mut self, record: Passing<'_>) {
+        (self.offset, self.size) = (record.offset, record.size);
+        if self.value.len() == record.value.len() {
+            self.value.copy_from_slice(record.value);
+        } else {
+            self.value.clear();
+            self.value.extend_from_slice(record.value);
         }
     }
-}
 
-impl Stored {
+    #[inline(always)]
     fn passing(&self) -> Passing<'_> {
         Passing {
             offset: self.offset,
@@ -104,13 +109,6 @@ impl Written {
         self.records += other.records;
         self.bytes += other.bytes;
     }
-}
-
-/// A commit in an open transaction.
-pub(super) struct Pending {
-    pub column: u8,
-    pub producer: i64,
-    pub commit: Stored,
 }
 
 /// The last record of each column that has one.
@@ -148,28 +146,26 @@ impl Columns {
         if self.has(column) { Ok(at) } else { Err(at) }
     }
 
-    /// A repeated commit is copied over its predecessor, with no allocation.
     #[inline(always)]
     pub fn set(&mut self, column: u8, record: Passing<'_>) {
-        match self
-            .find(column)
-            .map(|at| &mut self.records.as_mut_slice()[at])
-        {
-            Ok(stored) if stored.value.len() == record.value.len() => {
-                (stored.offset, stored.size) = (record.offset, record.size);
-                stored.value.copy_from_slice(record.value);
-            }
-            _ => self.replace(column, record),
-        }
+        let at = self.find(column).unwrap_or_else(|at| self.add(column, at));
+        self.records.as_mut_slice()[at].overwrite(record);
     }
 
     #[inline(never)]
-    fn replace(&mut self, column: u8, record: Passing<'_>) {
-        match self.find(column) {
-            Ok(at) => self.records[at] = record.into(),
-            Err(at) => self.records.insert(at, record.into()),
-        }
+    fn add(&mut self, column: u8, at: usize) -> usize {
+        self.records.insert(at, Stored::default());
         self.present |= 1 << column;
+        at
+    }
+
+    /// Applies a commit whose transaction has ended. Its place in the log decides, not the marker's.
+    #[inline(always)]
+    pub fn set_if_later(&mut self, column: u8, commit: &Stored) {
+        let is_older = |at: usize| self.records[at].offset < commit.offset;
+        if self.find(column).ok().is_none_or(is_older) {
+            self.set(column, commit.passing());
+        }
     }
 
     pub fn remove(&mut self, column: u8) {
@@ -197,49 +193,30 @@ impl Columns {
 #[derive(Default)]
 pub(super) struct Row {
     pub latest: Columns,
-    pub pending: Vec<Pending>,
+    /// Never empty.
+    pub held: Option<Box<Held>>,
     pub written: Written,
 }
 
 impl Row {
     pub fn is_empty(&self) -> bool {
-        self.latest.present == 0 && self.pending.is_empty()
+        self.latest.present == 0 && self.held.is_none()
     }
 
-    /// Keeps a commit until its transaction ends, and says whether it is the producer's first here.
-    pub fn hold(&mut self, column: u8, producer: i64, record: Passing<'_>) -> bool {
-        let (commit, mut is_first) = (record.into(), true);
-        for held in self
-            .pending
-            .iter_mut()
-            .filter(|held| held.producer == producer)
-        {
-            if held.column == column {
-                held.commit = commit;
-                return false;
-            }
-            is_first = false;
-        }
-        self.pending.push(Pending {
-            column,
-            producer,
-            commit,
-        });
-        is_first
+    pub fn pending(&self) -> &[Pending] {
+        self.held.as_deref().map_or(&[], Held::all)
     }
 
-    pub fn end_transaction(&mut self, producer: i64, committed: bool) {
-        let latest = &mut self.latest;
-        self.pending.retain(|held| {
-            // The record's place in the log decides, not the marker's.
-            let is_older = |at: usize| latest.records[at].offset < held.commit.offset;
-            if held.producer == producer
-                && committed
-                && latest.find(held.column).ok().is_none_or(is_older)
-            {
-                latest.set(held.column, held.commit.passing());
+    /// Takes out the pending commits that `ends` picks and, if they `commit`, applies them.
+    /// Gives their storage if no other is left in it.
+    #[inline(always)]
+    pub fn release(&mut self, commit: bool, ends: impl Fn(&Pending) -> bool) -> Option<Box<Held>> {
+        self.held.as_mut()?.retain(|held| {
+            if commit && ends(held) {
+                self.latest.set_if_later(held.column, &held.commit);
             }
-            held.producer != producer
+            !ends(held)
         });
+        self.held.take_if(|held| held.all().is_empty())
     }
 }

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use indexmap::map::raw_entry_v1::RawEntryMut;
 use indexmap::map::{RawEntryApiV1, Slice};
 
+use super::hints::Hints;
 use super::row::{Address, Key, Row, Written};
 use crate::format::prefetch;
 use crate::state::layout::groups::GroupRecord;
@@ -27,6 +28,7 @@ struct Owner {
 /// Where a coming batch probably starts, and how many records it has.
 #[derive(Clone, Copy, Default)]
 struct Announced {
+    hash: u64,
     row: usize,
     column: u8,
     count: usize,
@@ -41,7 +43,8 @@ pub(super) struct Table {
     likeliest: usize,
     /// About how many keys the rows have. What transactions add is counted before they end.
     keys: usize,
-    announced: [Announced; 2],
+    hints: Hints,
+    announced: [Announced; 3],
 }
 
 impl Table {
@@ -49,24 +52,28 @@ impl Table {
         self.keys > CACHED_KEYS
     }
 
-    /// Hears of a coming batch. Its rows are asked for now and their records at the next call, so
-    /// that neither is waited for. After one more call it is the batch's turn.
+    /// Hears of a coming batch. Its hint is asked for now, its rows at the next call and their records
+    /// at the one after, so that none is waited for. After one more call it is the batch's turn.
     #[inline]
     pub fn announce(&mut self, key: &[u8], count: usize) {
-        let [next, later] = self.announced;
+        let [next, second, mut third] = self.announced;
         self.likeliest = next.row;
         let width = (self.keys / self.rows.len().max(1)).max(1);
         // A lone record lies in its row.
         if width > 1 {
-            self.prefetch_records(later);
+            self.prefetch_records(second);
         }
-        // Comparing the keys would wait for the memory that is being asked for.
-        let (address, count) = (Address::of(key), count.min(MOST_PREFETCHED));
-        let (hash, column) = (self.hash(address), address.column);
-        let found = self.rows.raw_entry_v1().index_from_hash(hash, |_| true);
-        let row = found.unwrap_or(0);
-        self.announced = [later, Announced { row, column, count }];
-        prefetch::value(self.rows_from(row, count.div_ceil(width)));
+        third.row = self.hints.guess(third.hash);
+        prefetch::value(self.rows_from(third.row, third.count.div_ceil(width)));
+        let address = Address::of(key);
+        let fourth = Announced {
+            hash: self.hash(address),
+            row: 0,
+            column: address.column,
+            count: count.min(MOST_PREFETCHED),
+        };
+        self.hints.prefetch(fourth.hash);
+        self.announced = [second, third, fourth];
     }
 
     #[inline(always)]
@@ -120,6 +127,9 @@ impl Table {
             GroupRecord::read(Some(&first), None)?;
             self.owners.entry(group_of(&first).into()).or_default().rows += 1;
             vacant.insert_hashed_nocheck(hash, first, Row::default());
+        }
+        if self.is_large() {
+            self.hints.note(hash, index, self.rows.len());
         }
         Ok(index)
     }
