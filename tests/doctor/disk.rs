@@ -69,6 +69,14 @@ fn a_full_disk_gets_a_ranked_list_of_what_can_go() {
 }
 
 #[test]
+fn a_full_disk_with_nothing_to_remove_gets_advice_that_stands_alone() {
+    let mut diagnosis = diagnose(&Case::own("incident"), Volume::new(1 << 40, 0), false);
+    let remedies = diagnosis.findings.remove(0).detail.remedies;
+    assert_eq!(remedies.len(), 1);
+    assert!(remedies[0].action.starts_with("For more room, grow"));
+}
+
+#[test]
 fn a_read_only_volume_is_named_as_holding_up_a_deletion() {
     let mut volume = Volume::new(1 << 40, 0);
     volume.read_only = true;

@@ -61,8 +61,8 @@ fn full(ward: &Ward<'_>, volume: Volume, charts: &mut [Chart]) -> Finding {
         ..remedy
     });
     let rest = Remedy::advice(
-        "Otherwise grow the volume. Expired segments are listed only for a stopped broker whose \
-         settings are given (--config). Never remove anything in __cluster_metadata-0.",
+        "For more room, grow the volume. Expired segments are listed only for a stopped broker \
+         whose settings are given (--config). Never remove anything in __cluster_metadata-0.",
     );
     let message = format!("{room} {} can be removed by hand.", Size(total));
     let cause = Cause::DiskFull {
