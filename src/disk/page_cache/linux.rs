@@ -45,7 +45,7 @@ pub(super) fn note_uncached(file: &File, range: Range<u64>, uncached: &mut VecDe
     }
 }
 
-/// Asking page by page costs up to half as much as reading them, and Linux 6.5 can count them instead.
+/// Asking page by page can cost half as much as reading them, and Linux 6.5 can count them instead.
 /// A count that falls short proves nothing: it is 0 on overlayfs, and if the call is refused.
 fn is_known_to_be_cached(file: &File, range: &Range<u64>) -> bool {
     let asked = cachestat_range {
