@@ -202,15 +202,20 @@ fn the_page_cache_is_left_as_it_was() {
     set_mtime(&log, LONG_AGO);
     let file = File::open(&log).unwrap();
     file.sync_all().unwrap();
-    for (start, length) in [(20 * MIB, 0), (20 * MIB, 4 * MIB), (0, 40 * MIB)] {
+    let cases = [
+        (0, 0, 45 * MIB..47 * MIB),
+        (20 * MIB, 4 * MIB, 40 * MIB..44 * MIB),
+        (0, 40 * MIB, MIB..8 * MIB),
+    ];
+    for (start, length, left_cached) in cases {
         if let cold @ Some(_) = std::num::NonZeroU64::new(length) {
             rustix::fs::fadvise(&file, start, cold, rustix::fs::Advice::DontNeed).unwrap();
         }
-        let expected = file.metadata().unwrap().len() - length;
-        let Some(before) = cached(&log).filter(|bytes| bytes.abs_diff(expected) < 2 * MIB) else {
+        let Some(before) = cached(&log).filter(|bytes| left_cached.contains(bytes)) else {
             let notice =
-                b"skipped: the page cache test (no fincore, or the file system cannot drop pages)\n";
-            return std::io::stderr().write_all(notice).unwrap();
+                b"skipped: a page cache case (no fincore, or the file system cannot drop pages)\n";
+            std::io::stderr().write_all(notice).unwrap();
+            continue;
         };
         for threads in ["1", "4"] {
             assert_eq!(kseg!("verify", partition, "--threads", threads).status, 1);
